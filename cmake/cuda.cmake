@@ -1,0 +1,35 @@
+# Sets TILEWORK_HAS_CUDA, and picks the GPU architectures.
+
+set(TILEWORK_HAS_CUDA OFF)
+if(TILEWORK_CUDA STREQUAL "AUTO")
+  include(CheckLanguage)
+  check_language(CUDA)
+  if(CMAKE_CUDA_COMPILER)
+    find_package(CUDAToolkit 12 QUIET) # C++20 came with CUDA 12.
+    set(TILEWORK_HAS_CUDA ${CUDAToolkit_FOUND})
+  endif()
+elseif(TILEWORK_CUDA)
+  set(TILEWORK_HAS_CUDA ON)
+endif()
+
+if(NOT TILEWORK_HAS_CUDA)
+  set(TILEWORK_HAS_CUDA OFF)
+  message(STATUS "tilework: building for the CPU alone (the GPU path needs CUDA 12 or later)")
+  return()
+endif()
+
+if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
+  execute_process(COMMAND nvidia-smi --query-gpu=compute_cap --format=csv,noheader
+                  OUTPUT_VARIABLE present ERROR_QUIET RESULT_VARIABLE failed)
+  string(REGEX MATCHALL "[0-9]+\\.[0-9]" present "${present}")
+  list(TRANSFORM present REPLACE "\\." "")
+  list(FILTER present EXCLUDE REGEX "^([1-6][0-9]|7[0-4])$")
+  list(REMOVE_DUPLICATES present)
+  if(failed OR NOT present)
+    set(present 90-real 75-virtual)
+  endif()
+  set(CMAKE_CUDA_ARCHITECTURES "${present}" CACHE STRING "GPU architectures")
+endif()
+enable_language(CUDA)
+find_package(CUDAToolkit 12 REQUIRED)
+message(STATUS "tilework: CUDA ${CUDAToolkit_VERSION} for ${CMAKE_CUDA_ARCHITECTURES}")

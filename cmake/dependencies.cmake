@@ -1,0 +1,18 @@
+# What the libraries link to. The installed package runs this file too.
+
+find_package(OpenMP REQUIRED COMPONENTS CXX)
+find_package(hwy 1.0 CONFIG REQUIRED)
+if(TILEWORK_HAS_CUDA)
+  find_package(Threads REQUIRED)
+  find_package(CUDAToolkit 12 REQUIRED)
+endif()
+if(TILEWORK_FFT OR TILEWORK_IO)
+  find_package(PkgConfig REQUIRED)
+endif()
+if(TILEWORK_FFT)
+  pkg_check_modules(tilework_fftw REQUIRED IMPORTED_TARGET fftw3 fftw3f)
+endif()
+if(TILEWORK_IO)
+  pkg_check_modules(tilework_cfitsio REQUIRED IMPORTED_TARGET cfitsio)
+  find_package(PNG 1.6 REQUIRED)
+endif()

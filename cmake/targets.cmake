@@ -1,0 +1,49 @@
+# tilework_sources(<target> [SOURCES ...] [PORTABLE ...] [CUDA ...])
+#
+# Gives a target of ours its sources and flags. nvcc compiles PORTABLE files if there is a toolkit,
+# and the C++ compiler if not. CUDA files are left out without one.
+function(tilework_sources target)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;PORTABLE;CUDA")
+  target_sources(${target} PRIVATE ${arg_SOURCES} ${arg_PORTABLE})
+  target_compile_features(${target} PUBLIC cxx_std_20)
+  if(CMAKE_VERSION VERSION_LESS 3.25.2) # Debian 12's does not know that nvcc has C++20.
+    target_compile_options(${target} PUBLIC $<$<COMPILE_LANGUAGE:CUDA>:-std=c++20>)
+  elseif(TILEWORK_HAS_CUDA)
+    target_compile_features(${target} PUBLIC cuda_std_20)
+  endif()
+  target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/src)
+  target_compile_definitions(${target} PRIVATE TILEWORK_CUDA=$<BOOL:${TILEWORK_HAS_CUDA}>)
+  target_link_libraries(${target} PRIVATE OpenMP::OpenMP_CXX)
+  set_target_properties(${target} PROPERTIES CXX_EXTENSIONS OFF CXX_SCAN_FOR_MODULES OFF
+                                             POSITION_INDEPENDENT_CODE ON)
+
+  # Without contraction, an expression rounds as it is written on every CPU.
+  set(host -Wall -Wextra -ffp-contract=off -fno-math-errno $<$<BOOL:${TILEWORK_WERROR}>:-Werror>)
+  target_compile_options(${target} PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:${host}>")
+  if(TILEWORK_HAS_CUDA AND (arg_CUDA OR arg_PORTABLE))
+    target_sources(${target} PRIVATE ${arg_CUDA})
+    set_source_files_properties(${arg_PORTABLE} PROPERTIES LANGUAGE CUDA)
+    # The runtime is named as a library, so that a C++ project can link us without enabling CUDA.
+    set_target_properties(${target} PROPERTIES CUDA_RUNTIME_LIBRARY None)
+    target_link_libraries(${target} PRIVATE CUDA::cudart_static)
+    separate_arguments(openmp UNIX_COMMAND "${OpenMP_CXX_FLAGS}")
+    set(flags ${host} ${openmp})
+    list(TRANSFORM flags REPLACE "(^|:)(-.+)" "\\1-Xcompiler=\\2")
+    list(APPEND flags -lineinfo $<$<BOOL:${TILEWORK_WERROR}>:--Werror=all-warnings>)
+    target_compile_options(${target} PRIVATE "$<$<COMPILE_LANGUAGE:CUDA>:${flags}>")
+  endif()
+endfunction()
+
+# tilework_library(<name> ...) makes tilework::<name>, with the arguments of tilework_sources.
+function(tilework_library name)
+  add_library(tilework_${name} STATIC)
+  add_library(tilework::${name} ALIAS tilework_${name})
+  set_target_properties(tilework_${name} PROPERTIES EXPORT_NAME ${name})
+  tilework_sources(tilework_${name} ${ARGN})
+  target_include_directories(tilework_${name} PUBLIC
+                             $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+                             $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+  if(TILEWORK_INSTALL)
+    install(TARGETS tilework_${name} EXPORT tilework)
+  endif()
+endfunction()

@@ -1,0 +1,142 @@
+// Radio gridding by W-projection, in float or double.
+//
+// A visibility has coordinates (u, v, w) in wavelengths, a value V and a weight W. With a grid of
+// side G, a cell of c radians and a kernel table (gridding/w_kernels.hpp) of P planes:
+//
+//     X = -u G c      Y = v G c      p = min(P - 1, round(sqrt|w w_scale|))
+//     gx = round(X) + G/2      dx = round((round(X) - X) o)      and gy, dy likewise
+//     skip the visibility unless R[p] <= gx, gy < G - R[p]
+//     for j, k in -R[p] .. R[p]:
+//         t = K[p][|dy + j o|][|dx + k o|], conjugated when w > 0
+//         grid[gy + j][gx + k] += W V t
+//         norm += W Re t
+//
+// `round` is half away from zero. Everything is computed in double, but X and Y are first rounded
+// to the type of the coordinates. A visibility with a NaN coordinate is skipped.
+//
+// Views may have any strides, and empty `weights` stand for all ones. Complex arrays must be
+// aligned to the size of an element. Outputs must not overlap inputs. The order in which a cell's
+// terms are added can differ from run to run, and with it the last bits of the grid.
+#pragma once
+
+#include <complex>
+#include <cstdint>
+#include <memory>
+#include <type_traits>
+
+#include "tilework/core.hpp"
+#include "tilework/gridding/w_kernels.hpp"
+
+namespace tilework {
+
+/// Baseline coordinates in wavelengths: three views of one length, below 2^31.
+template <class Coordinate>
+struct Uvw {
+  View<const Coordinate, 1> u;
+  View<const Coordinate, 1> v;
+  View<const Coordinate, 1> w;
+};
+
+/// A square grid or image.
+struct Geometry {
+  std::int64_t size = 0;  ///< Cells on a side.
+  double cell = 0;        ///< The side of one pixel of the image, in radians.
+};
+
+/// The largest side of a grid.
+inline constexpr std::int64_t kMaxGridSize = 131072;
+
+/// Seconds spent in each stage. A call adds to them.
+struct GriddingTimes {
+  double locate = 0;    ///< From coordinates to cells, offsets and planes.
+  double sort = 0;      ///< Ordering by tile, and sharing out the work.
+  double weigh = 0;     ///< Fetching weighted values in that order, and summing the norm.
+  double convolve = 0;  ///< Applying the kernels.
+  double hit_map = 0;
+};
+
+struct PlanOptions {
+  /// Timing makes the call wait for the device after each stage.
+  GriddingTimes* times = nullptr;
+};
+
+struct GridOptions {
+  /// If given, each cell gains the number of footprints that cover it. Shaped like the grid.
+  View<std::uint32_t, 2> hit_map = {};
+  GriddingTimes* times = nullptr;
+};
+
+struct DegridOptions {
+  GriddingTimes* times = nullptr;
+};
+
+struct GridResult {
+  double norm = 0;
+  std::int64_t skipped = 0;
+  Box<2> touched;  ///< The smallest box of (row, column) around all footprints; empty if none.
+};
+
+namespace detail {
+template <class T>
+struct PlanData;
+
+template <class Coordinate>
+void require_uvw(const Uvw<Coordinate>& uvw, const Device& device, std::int64_t size) {
+  require_argument("u", uvw.u, device, {size});
+  require_argument("v", uvw.v, device, {size});
+  require_argument("w", uvw.w, device, {size});
+}
+}  // namespace detail
+
+/// Coordinates located and sorted once, to grid or degrid many sets of values. It keeps nothing
+/// of `uvw`, never changes, and is cheap to copy. Threads may share one.
+template <class T>
+class WProjectionPlan {
+ public:
+  WProjectionPlan(const WKernels<T>& kernels, const Uvw<float>& uvw, const Geometry& geometry,
+                  const PlanOptions& options = {});
+  WProjectionPlan(const WKernels<T>& kernels, const Uvw<double>& uvw, const Geometry& geometry,
+                  const PlanOptions& options = {});
+
+  /// Adds to `grid`.
+  GridResult grid(View<const std::complex<T>, 1> values, View<const T, 1> weights,
+                  View<std::complex<T>, 2> grid, const GridOptions& options = {}) const;
+
+  /// The adjoint: sets each value to W times the sum of conj(t) grid[gy + j][gx + k], or to zero
+  /// if it is skipped.
+  void degrid(View<const std::complex<T>, 2> grid, View<const T, 1> weights,
+              View<std::complex<T>, 1> values, const DegridOptions& options = {}) const;
+
+  /// The number of visibilities, skipped ones included.
+  std::int64_t size() const;
+  std::int64_t skipped() const;
+  Box<2> touched() const;
+
+ private:
+  std::shared_ptr<const detail::PlanData<T>> data_;
+};
+
+/// Plans and grids in one call. `cell` is in radians.
+template <class T, class Coordinate>
+GridResult grid_wprojection(const WKernels<T>& kernels, const Uvw<Coordinate>& uvw, double cell,
+                            std::type_identity_t<View<const std::complex<T>, 1>> values,
+                            std::type_identity_t<View<const T, 1>> weights,
+                            std::type_identity_t<View<std::complex<T>, 2>> grid,
+                            const GridOptions& options = {}) {
+  return WProjectionPlan<T>(kernels, uvw, {grid.shape(0), cell}, {options.times})
+      .grid(values, weights, grid, options);
+}
+
+/// Plans and degrids in one call. Returns the number of visibilities skipped.
+template <class T, class Coordinate>
+std::int64_t degrid_wprojection(const WKernels<T>& kernels, const Uvw<Coordinate>& uvw, double cell,
+                                std::type_identity_t<View<const std::complex<T>, 2>> grid,
+                                std::type_identity_t<View<const T, 1>> weights,
+                                std::type_identity_t<View<std::complex<T>, 1>> values,
+                                const DegridOptions& options = {}) {
+  const WProjectionPlan<T> plan(kernels, uvw, {grid.shape(0), cell}, {options.times});
+  plan.degrid(grid, weights, values, options);
+  return plan.skipped();
+}
+
+}  // namespace tilework

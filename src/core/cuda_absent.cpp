@@ -1,0 +1,22 @@
+#include "core/cuda_runtime.hpp"
+#include "tilework/core/error.hpp"
+
+namespace tilework::detail::cuda {
+namespace {
+
+constexpr const char* kReason = "tilework was built without the CUDA toolkit";
+
+}  // namespace
+
+int device_count() { return 0; }
+std::string why_unusable(int) { return kReason; }
+std::string name(const Device&) { fail(kReason); }
+std::int64_t available_memory(const Device&) { fail(kReason); }
+void synchronize(const Device&) { fail(kReason); }
+void* allocate(const Device&, std::int64_t) { fail(kReason); }
+void deallocate(const Device&, void*) noexcept {}
+void release_cached_memory(const Device&) { fail(kReason); }
+void set_zero(const Device&, void*, std::int64_t) { fail(kReason); }
+void copy(const Device&, const void*, void*, std::int64_t) { fail(kReason); }
+
+}  // namespace tilework::detail::cuda

@@ -1,0 +1,121 @@
+#include "core/cuda_runtime.hpp"
+
+#include <limits>
+#include <map>
+#include <mutex>
+
+#include "core/launch.cuh"
+
+namespace tilework::detail::cuda {
+namespace {
+
+__global__ void probe() {}
+
+// tilework's own pool, so that keeping freed memory changes nothing for the rest of the process.
+cudaMemPool_t pool(const Device& device) {
+  static std::mutex mutex;
+  static std::map<int, cudaMemPool_t> pools;
+  const std::scoped_lock lock(mutex);
+  cudaMemPool_t& handle = pools[device.index()];
+  if (handle == nullptr) {
+    cudaMemPoolProps properties{};
+    properties.allocType = cudaMemAllocationTypePinned;
+    properties.location.type = cudaMemLocationTypeDevice;
+    properties.location.id = device.index();
+    check(cudaMemPoolCreate(&handle, &properties), "creating a memory pool");
+    std::uint64_t keep = std::numeric_limits<std::uint64_t>::max();
+    check(cudaMemPoolSetAttribute(handle, cudaMemPoolAttrReleaseThreshold, &keep),
+          "configuring a memory pool");
+  }
+  return handle;
+}
+
+std::int64_t pool_bytes(const Device& device, cudaMemPoolAttr which) {
+  std::uint64_t bytes = 0;
+  check(cudaMemPoolGetAttribute(pool(device), which, &bytes), "measuring a memory pool");
+  return static_cast<std::int64_t>(bytes);
+}
+
+}  // namespace
+
+int device_count() {
+  int count = 0;
+  if (cudaGetDeviceCount(&count) == cudaSuccess) return count;
+  cudaGetLastError();
+  return 0;
+}
+
+std::string why_unusable(int index) {
+  try {
+    int driver = 0;
+    check(cudaDriverGetVersion(&driver), "looking for a driver");
+    if (driver == 0) return "no NVIDIA driver is installed";
+    int count = 0;
+    check(cudaGetDeviceCount(&count), "looking for GPUs");
+    if (index >= count) return concat("the GPUs here are numbered 0 to ", count - 1);
+    const Current current(index);
+    cudaFuncAttributes attributes{};
+    check(cudaFuncGetAttributes(&attributes, probe), "loading this build's kernels");
+    return "";
+  } catch (const Error& error) {
+    return error.what();
+  }
+}
+
+std::string name(const Device& device) {
+  cudaDeviceProp properties{};
+  check(cudaGetDeviceProperties(&properties, device.index()), "asking for a GPU's name");
+  return properties.name;
+}
+
+std::int64_t available_memory(const Device& device) {
+  const Current current(device);
+  std::size_t free = 0;
+  std::size_t total = 0;
+  check(cudaMemGetInfo(&free, &total), "asking for free memory");
+  return static_cast<std::int64_t>(free) + pool_bytes(device, cudaMemPoolAttrReservedMemCurrent) -
+         pool_bytes(device, cudaMemPoolAttrUsedMemCurrent);
+}
+
+void synchronize(const Device& device) {
+  const Current current(device);
+  check(cudaStreamSynchronize(device.stream()), "waiting for the GPU");
+}
+
+void* allocate(const Device& device, std::int64_t bytes) {
+  const Current current(device);
+  void* data = nullptr;
+  const cudaError_t status = cudaMallocFromPoolAsync(&data, bytes, pool(device), device.stream());
+  if (status == cudaErrorMemoryAllocation) {
+    cudaGetLastError();
+    return nullptr;
+  }
+  check(status, "allocating memory");
+  return data;
+}
+
+void deallocate(const Device& device, void* data) noexcept {
+  try {
+    const Current current(device);
+    check(cudaFreeAsync(data, device.stream()), "freeing memory");
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch)
+    // Freeing fails only once the context is lost or the process is ending; the memory is gone.
+  }
+}
+
+void release_cached_memory(const Device& device) {
+  synchronize(device);
+  check(cudaMemPoolTrimTo(pool(device), 0), "releasing memory");
+}
+
+void set_zero(const Device& device, void* data, std::int64_t bytes) {
+  const Current current(device);
+  check(cudaMemsetAsync(data, 0, bytes, device.stream()), "clearing memory");
+}
+
+void copy(const Device& device, const void* source, void* target, std::int64_t bytes) {
+  const Current current(device);
+  check(cudaMemcpyAsync(target, source, bytes, cudaMemcpyDefault, device.stream()), "copying");
+}
+
+}  // namespace tilework::detail::cuda

@@ -1,0 +1,31 @@
+// What core needs from the CUDA runtime, free of its headers. cuda_runtime.cu implements it; in a
+// build without the toolkit cuda_absent.cpp does, and no GPU Device can be made.
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "tilework/core/device.hpp"
+
+namespace tilework::detail::cuda {
+
+int device_count();
+
+/// Why that GPU cannot run this build's kernels; empty if it can.
+std::string why_unusable(int index);
+
+std::string name(const Device& device);
+std::int64_t available_memory(const Device& device);
+void synchronize(const Device& device);
+
+/// Null if the GPU has no room.
+void* allocate(const Device& device, std::int64_t bytes);
+void deallocate(const Device& device, void* data) noexcept;
+void release_cached_memory(const Device& device);
+
+void set_zero(const Device& device, void* data, std::int64_t bytes);
+
+/// Queues a copy between any two kinds of memory.
+void copy(const Device& device, const void* source, void* target, std::int64_t bytes);
+
+}  // namespace tilework::detail::cuda

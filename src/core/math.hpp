@@ -1,0 +1,77 @@
+// Arithmetic that compiles for both the CPU and a GPU.
+#pragma once
+
+#include <complex>
+#include <cstdint>
+#include <type_traits>
+
+#include "tilework/core.hpp"
+
+namespace tilework::detail {
+
+template <class T>
+TW_FN constexpr T min(T a, std::type_identity_t<T> b) {
+  return b < a ? b : a;
+}
+
+template <class T>
+TW_FN constexpr T max(T a, std::type_identity_t<T> b) {
+  return a < b ? b : a;
+}
+
+template <class T>
+TW_FN constexpr T magnitude(T a) {
+  return a < 0 ? -a : a;
+}
+
+/// For a >= 0 and b > 0.
+template <class T>
+TW_FN constexpr T ceil_div(T a, std::type_identity_t<T> b) {
+  return (a + b - 1) / b;
+}
+
+/// `x` rounded to T and widened again. GCC 12's vectoriser drops the plain pair of casts.
+template <class T>
+TW_FN double rounded_to(double x) {
+#ifdef __CUDA_ARCH__
+  return static_cast<T>(x);
+#else
+  const volatile auto narrow = static_cast<T>(x);
+  return narrow;
+#endif
+}
+
+/// The first index below `count` for which `before(index)` is false, or `count`.
+template <class Int, class Predicate>
+TW_FN Int partition_point(Int count, const Predicate& before) {
+  Int low = 0;
+  while (low < count) {
+    const Int middle = low + (count - low) / 2;
+    if (before(middle)) {
+      low = middle + 1;
+    } else {
+      count = middle;
+    }
+  }
+  return low;
+}
+
+/// std::complex as device code sees it, aligned so that it moves in one instruction.
+template <class T>
+struct alignas(2 * sizeof(T)) Complex {
+  T re;
+  T im;
+};
+
+/// The same memory as Complex elements, as writable as it was.
+template <class StdComplex, int N>
+auto as_complex(const char* name, const View<StdComplex, N>& view) {
+  using Plain = Complex<typename StdComplex::value_type>;
+  using Element = std::conditional_t<std::is_const_v<StdComplex>, const Plain, Plain>;
+  require(reinterpret_cast<std::uintptr_t>(view.data()) % sizeof(Plain) == 0, name,
+          " is at address ", view.data(), "; expected a multiple of ", sizeof(Plain));
+  return View<Element, N>(view.device(), reinterpret_cast<Element*>(view.data()), view.shape(),
+                          view.strides());
+}
+
+}  // namespace tilework::detail

@@ -1,0 +1,18 @@
+// Direction cosines.
+#pragma once
+
+#include <cmath>
+
+#include "tilework/core/config.hpp"
+
+namespace tilework::detail {
+
+TW_FN inline bool beyond_horizon(double l, double m) { return l * l + m * m > 1; }
+
+/// n - 1, continued as -1 beyond the horizon. sqrt(1 - r^2) - 1 would be zero at microarcseconds.
+TW_FN inline double n_minus_one(double l, double m) {
+  const double square = l * l + m * m;
+  return square >= 1 ? -1 : -square / (1 + std::sqrt(1 - square));
+}
+
+}  // namespace tilework::detail

@@ -1,0 +1,176 @@
+// GPU: sorts footprints into the bins of tile_bins.cuh, and cuts each tile's work into shares.
+
+#include <array>
+#include <bit>
+#include <cub/device/device_radix_sort.cuh>
+#include <cub/device/device_scan.cuh>
+#include <utility>
+
+#include "core/parallel.hpp"
+#include "gridding/tile_bins.cuh"
+
+namespace tilework::detail {
+namespace {
+
+using Indices = Array<std::uint32_t, 1>;
+
+int bits_of(std::uint64_t largest) { return 64 - std::countl_zero(largest); }
+
+// A key is a bin, then as many leading bits of the kernel's number as fit. Neighbours in a crowded
+// bin then read the same kernel, and find it in L1.
+struct KeyLayout {
+  int bits;
+  int kernel_bits;
+  int kernel_shift;
+  int max_offset;
+
+  KeyLayout(int bins, const TableShape& table) : max_offset(table.max_offset) {
+    const int bin_bits = bits_of(bins);  // `bins` marks the skipped.
+    const int wanted = bits_of(kernel_number(table.planes, -max_offset, 0) - 1);
+    kernel_bits = min(wanted, 32 - bin_bits);
+    kernel_shift = wanted - kernel_bits;
+    bits = bin_bits + kernel_bits;
+  }
+
+  TW_FN std::uint64_t kernel_number(std::uint64_t plane, int dy, int abs_dx) const {
+    return (plane * (2 * max_offset + 1) + (dy + max_offset)) * (max_offset + 1) + abs_dx;
+  }
+
+  TW_FN std::uint32_t key(std::uint32_t bin, const Footprint& f) const {
+    const std::uint64_t kernel = kernel_number(f.plane, f.dy, magnitude<int>(f.dx));
+    return bin << kernel_bits | static_cast<std::uint32_t>(kernel >> kernel_shift);
+  }
+};
+
+struct MakeKey {
+  const Footprint* footprints;
+  TileBins bins;
+  KeyLayout layout;
+  std::uint32_t* keys;
+  std::uint32_t* order;
+
+  TW_FN void operator()(std::int64_t i) const {
+    const Footprint f = footprints[i];
+    keys[i] = layout.key(f.skipped() ? bins.bins() : bins.bin_of(f), f);
+    order[i] = static_cast<std::uint32_t>(i);
+  }
+};
+
+struct FindBinStart {
+  const std::uint32_t* keys;
+  std::uint32_t count;
+  int kernel_bits;
+  std::uint32_t* starts;
+
+  struct Below {
+    const std::uint32_t* keys;
+    std::uint32_t key;
+    TW_FN bool operator()(std::uint32_t i) const { return keys[i] < key; }
+  };
+
+  TW_FN void operator()(std::int64_t bin) const {
+    starts[bin] =
+        partition_point(count, Below{keys, static_cast<std::uint32_t>(bin) << kernel_bits});
+  }
+};
+
+struct GatherFootprint {
+  const Footprint* located;
+  const std::uint32_t* order;
+  Footprint* sorted;
+
+  TW_FN void operator()(std::int64_t i) const { sorted[i] = located[order[i]]; }
+};
+
+struct CountShares {
+  TileBins bins;
+  std::int64_t* shares;
+
+  TW_FN void operator()(std::int64_t tile) const {
+    const int tile_y = static_cast<int>(tile) / bins.across;
+    const int tile_x = static_cast<int>(tile) % bins.across;
+    std::int64_t candidates = 0;
+    for (int index = 0, end = bins.ranges(); index < end; ++index) {
+      candidates += bins.range(tile_y, tile_x, index).size;
+    }
+    shares[tile] = ceil_div(candidates, kShare);
+  }
+};
+
+struct MakeTask {
+  TileBins bins;
+  const std::int64_t* ends;  // Of each tile's tasks.
+  TileTask* tasks;
+
+  struct EndsBy {
+    const std::int64_t* ends;
+    std::int64_t task;
+    TW_FN bool operator()(int tile) const { return ends[tile] <= task; }
+  };
+
+  TW_FN void operator()(std::int64_t task) const {
+    const int tile = partition_point(bins.tiles(), EndsBy{ends, task});
+    tasks[task] = {static_cast<std::uint16_t>(tile % bins.across),
+                   static_cast<std::uint16_t>(tile / bins.across),
+                   static_cast<std::uint32_t>(task - (tile == 0 ? 0 : ends[tile - 1]))};
+  }
+};
+
+// Fills `order` and `bin_starts`.
+void sort_into_bins(const Array<Footprint, 1>& located, const TableShape& table,
+                    SortedFootprints& sorted) {
+  const Device& device = located.device();
+  const TileBins bins(sorted.coverage, nullptr);
+  const KeyLayout layout(bins.bins(), table);
+  const auto make_pair = [&] {
+    return std::array{Indices::uninitialized(device, located.shape()),
+                      Indices::uninitialized(device, located.shape())};
+  };
+  auto keys = make_pair();
+  auto order = make_pair();
+  parallel_for(device, located.size(),
+               MakeKey{located.data(), bins, layout, keys[0].data(), order[0].data()});
+  cub::DoubleBuffer<std::uint32_t> key_buffer(keys[0].data(), keys[1].data());
+  cub::DoubleBuffer<std::uint32_t> order_buffer(order[0].data(), order[1].data());
+  cuda::run_cub(device, "sorting visibilities", [&](void* scratch, std::size_t& bytes) {
+    return cub::DeviceRadixSort::SortPairs(scratch, bytes, key_buffer, order_buffer,
+                                           static_cast<std::uint32_t>(located.size()), 0,
+                                           layout.bits, device.stream());
+  });
+  sorted.order = std::move(order[order_buffer.selector]);
+  sorted.bin_starts = Indices::uninitialized(device, {bins.bins() + 1});
+  parallel_for(device, sorted.bin_starts.size(),
+               FindBinStart{key_buffer.Current(), static_cast<std::uint32_t>(sorted.coverage.count),
+                            layout.kernel_bits, sorted.bin_starts.data()});
+}
+
+Array<TileTask, 1> share_out(const Device& device, const TileBins& bins) {
+  auto ends = Array<std::int64_t, 1>::uninitialized(device, {bins.tiles()});
+  parallel_for(device, bins.tiles(), CountShares{bins, ends.data()});
+  cuda::run_cub(device, "sharing out tiles", [&](void* scratch, std::size_t& bytes) {
+    return cub::DeviceScan::InclusiveSum(scratch, bytes, ends.data(), ends.data(), bins.tiles(),
+                                         device.stream());
+  });
+  const std::int64_t count = to_vector(ends.view().subview({{ends.size() - 1}, {ends.size()}}))[0];
+  auto tasks = Array<TileTask, 1>::uninitialized(device, {count});
+  parallel_for(device, count, MakeTask{bins, ends.data(), tasks.data()});
+  return tasks;
+}
+
+}  // namespace
+
+SortedFootprints sort_footprints(OnCuda, Array<Footprint, 1> located, const Coverage& coverage,
+                                 const TableShape& table) {
+  const Device device = located.device();
+  SortedFootprints sorted;
+  sorted.coverage = coverage;
+  sort_into_bins(located, table, sorted);
+  sorted.footprints = Array<Footprint, 1>::uninitialized(device, {coverage.count});
+  parallel_for(device, coverage.count,
+               GatherFootprint{located.data(), sorted.order.data(), sorted.footprints.data()});
+  located = {};
+  sorted.tile_tasks = share_out(device, TileBins(coverage, sorted.bin_starts.data()));
+  return sorted;
+}
+
+}  // namespace tilework::detail
