@@ -11,3 +11,29 @@ if(NOT TILEWORK_HAS_CUDA)
   target_sources(tilework_tilework PRIVATE core/cuda_absent.cpp)
 endif()
 
+if(TILEWORK_FFT)
+  tilework_library(fft SOURCES fft/fft.cpp fft/fftw.cpp CUDA fft/cufft.cu)
+  target_link_libraries(tilework_fft PUBLIC tilework::tilework PRIVATE PkgConfig::tilework_fftw)
+  if(TILEWORK_HAS_CUDA)
+    target_link_libraries(tilework_fft PRIVATE CUDA::cufft)
+  endif()
+
+  tilework_library(imaging
+    SOURCES imaging/angle.cpp imaging/telescope.cpp imaging/w_slices.cpp
+    PORTABLE imaging/dirty_imager.cpp imaging/measure.cpp imaging/predict.cpp)
+  target_link_libraries(tilework_imaging PUBLIC tilework::fft)
+endif()
+
+if(TILEWORK_IO)
+  tilework_library(io
+    SOURCES io/fits_file.cpp io/fits_image.cpp io/png.cpp io/staged_file.cpp io/uvfits_layout.cpp
+            io/uvfits_reader.cpp io/uvfits_sources.cpp io/uvfits_writer.cpp)
+  target_link_libraries(tilework_io PUBLIC tilework::tilework
+                                    PRIVATE PkgConfig::tilework_cfitsio PNG::PNG)
+endif()
+
+if(TILEWORK_FFT AND TILEWORK_IO)
+  tilework_library(jobs SOURCES jobs/image_file.cpp jobs/simulate_file.cpp)
+  target_link_libraries(tilework_jobs PUBLIC tilework::imaging tilework::io
+                                      PRIVATE PkgConfig::tilework_cfitsio)
+endif()

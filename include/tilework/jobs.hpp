@@ -1,0 +1,69 @@
+// Whole jobs from file to file, as the command line runs them. Link `tilework::jobs`.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "tilework/core.hpp"
+#include "tilework/imaging.hpp"
+#include "tilework/io.hpp"
+
+namespace tilework {
+
+/// Hears the name of a stage and the fraction of it that is done, on the calling thread. Throwing
+/// from it cancels the job, which then leaves no output.
+using Progress = std::function<void(std::string_view stage, double fraction)>;
+
+struct ImageJob {
+  std::filesystem::path input;                      ///< UVFITS.
+  std::filesystem::path output;                     ///< FITS.
+  std::filesystem::path png = {};                   ///< Optional.
+  Geometry geometry = {};                           ///< Zeros are chosen from the baselines.
+  std::optional<std::string> field = std::nullopt;  ///< See UvfitsOptions.
+  ImagerOptions imager = {};
+};
+
+struct ImageReport {
+  Observation observation;
+  std::string stokes;
+  Geometry geometry;
+  ImagerCounts counts;
+  std::int64_t autocorrelations = 0;
+  Peak peak;
+  double seconds = 0;
+  std::vector<std::string> warnings;
+};
+
+/// Makes the dirty image of an observation, which may be larger than memory.
+ImageReport image_file(const Device& device, const ImageJob& job, const Progress& progress = {});
+
+/// Five sources of 0.15 to 1 Jy, within 4 arcminutes of the centre.
+std::vector<PointSource> default_sky();
+
+/// An eight-hour track by a spiral array of 3 km radius, in RR and LL.
+struct SimulateJob {
+  std::filesystem::path output;  ///< UVFITS.
+  std::vector<PointSource> sky = default_sky();
+  int antennas = 36;
+  int times = 120;
+  int channels = 4;
+  double frequency = 1.4e9;  ///< Of the first channel, in Hz. Together they span a tenth of it.
+  double noise = 0;          ///< The standard deviation of each stored real number, in Jy.
+  std::uint64_t seed = 0;
+};
+
+struct SimulateReport {
+  Observation observation;
+  std::int64_t visibilities = 0;  ///< Rows times channels.
+  double seconds = 0;
+};
+
+SimulateReport simulate_file(const Device& device, const SimulateJob& job,
+                             const Progress& progress = {});
+
+}  // namespace tilework

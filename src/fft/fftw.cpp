@@ -1,0 +1,109 @@
+// The only file that uses FFTW.
+//
+// Each axis is transformed a few lines at a time in a thread's own buffer. FFTW's estimated 2-D
+// plans walk columns in place, which is several times slower on large grids, and its measured
+// plans take longer to make than an image does.
+
+#include <fftw3.h>
+
+#include <algorithm>
+#include <mutex>
+#include <type_traits>
+#include <vector>
+
+#include "core/math.hpp"
+#include "core/threads.hpp"
+#include "fft/backends.hpp"
+
+namespace tilework::detail {
+namespace {
+
+constexpr std::int64_t kLinesPerTask = 16;
+
+// Only executing a plan is thread-safe in FFTW.
+std::mutex planner_mutex;
+
+template <class T>
+class LinePlan {
+  static constexpr bool kFloat = std::is_same_v<T, float>;
+  using Element = std::conditional_t<kFloat, fftwf_complex, fftw_complex>;
+
+ public:
+  LinePlan(std::complex<T>* line, std::int64_t length, FftDirection direction) {
+    const int sign = direction == FftDirection::forward ? FFTW_FORWARD : FFTW_BACKWARD;
+    auto* data = reinterpret_cast<Element*>(line);
+    const std::scoped_lock lock(planner_mutex);
+    if constexpr (kFloat) {
+      plan_ = fftwf_plan_dft_1d(static_cast<int>(length), data, data, sign, FFTW_ESTIMATE);
+    } else {
+      plan_ = fftw_plan_dft_1d(static_cast<int>(length), data, data, sign, FFTW_ESTIMATE);
+    }
+    require(plan_ != nullptr, "FFTW cannot plan a transform of length ", length);
+  }
+  LinePlan(const LinePlan&) = delete;
+  LinePlan& operator=(const LinePlan&) = delete;
+  ~LinePlan() {
+    const std::scoped_lock lock(planner_mutex);
+    if constexpr (kFloat) {
+      fftwf_destroy_plan(plan_);
+    } else {
+      fftw_destroy_plan(plan_);
+    }
+  }
+
+  /// `line` must be aligned like the one that the plan was made on.
+  void run(std::complex<T>* line) const {
+    auto* data = reinterpret_cast<Element*>(line);
+    if constexpr (kFloat) {
+      fftwf_execute_dft(plan_, data, data);
+    } else {
+      fftw_execute_dft(plan_, data, data);
+    }
+  }
+
+ private:
+  std::conditional_t<kFloat, fftwf_plan, fftw_plan> plan_;
+};
+
+// Transforms along axis 1, whatever its stride.
+template <class T>
+void transform_lines(View<std::complex<T>, 2> data, FftDirection direction) {
+  const Device& device = data.device();
+  const std::int64_t length = data.shape(1);
+  const std::int64_t tasks = ceil_div(data.shape(0), kLinesPerTask);
+  const std::int64_t batch = std::min(kLinesPerTask, data.shape(0));
+  // Whole cache lines keep the alignment; an odd number of them spreads over the cache's sets.
+  const std::int64_t pitch = (ceil_div(length, 8) | 1) * 8;
+  auto buffers = Array<std::complex<T>, 3>::uninitialized(
+      device, {tasks == 1 ? 1 : device.threads(), batch, pitch});
+  const LinePlan<T> plan(buffers.data(), length, direction);
+  run_tasks(device, tasks, [&](std::int64_t task, int thread) {
+    const std::int64_t first = task * kLinesPerTask;
+    const std::int64_t lines = std::min(batch, data.shape(0) - first);
+    const View<std::complex<T>, 2> buffer = buffers.view().slice(0, thread);
+    for (std::int64_t i = 0; i < length; ++i) {
+      for (std::int64_t line = 0; line < lines; ++line) buffer(line, i) = data(first + line, i);
+    }
+    for (std::int64_t line = 0; line < lines; ++line) plan.run(&buffer(line, 0));
+    for (std::int64_t i = 0; i < length; ++i) {
+      for (std::int64_t line = 0; line < lines; ++line) data(first + line, i) = buffer(line, i);
+    }
+  });
+}
+
+}  // namespace
+
+template <class T>
+void fft_cpu(View<std::complex<T>, 2> data, FftDirection direction) {
+  transform_lines(data, direction);
+  transform_lines<T>({data.device(),
+                      data.data(),
+                      {data.shape(1), data.shape(0)},
+                      {data.stride(1), data.stride(0)}},
+                     direction);
+}
+
+template void fft_cpu(View<std::complex<float>, 2>, FftDirection);
+template void fft_cpu(View<std::complex<double>, 2>, FftDirection);
+
+}  // namespace tilework::detail

@@ -1,0 +1,164 @@
+// The element-wise steps of DirtyImager.
+#pragma once
+
+#include <cmath>
+
+#include "core/math.hpp"
+#include "core/units.hpp"
+#include "gridding/sky.hpp"
+#include "imaging/w_slices.hpp"
+#include "tilework/imaging.hpp"
+
+namespace tilework::detail {
+
+/// A piece, and which of its samples count.
+struct Samples {
+  Uvw<double> uvw;
+  View<const Complex<double>, 1> values;
+  View<const double, 1> weights;
+  double longest;  // 1 / (2 c)
+  WSlices slices;
+
+  TW_FN bool flagged(std::int64_t i) const {
+    return !(weights(i) > 0 && std::isfinite(weights(i)) && std::isfinite(values(i).re) &&
+             std::isfinite(values(i).im) && std::isfinite(uvw.u(i)) && std::isfinite(uvw.v(i)) &&
+             std::isfinite(uvw.w(i)));
+  }
+
+  TW_FN bool too_long(std::int64_t i) const {
+    return max(std::fabs(uvw.u(i)), std::fabs(uvw.v(i))) > longest;
+  }
+};
+
+struct Survey {
+  ImagerCounts counts;
+  double w_max = 0;
+  double first_slice = HUGE_VAL;
+
+  TW_FN friend Survey operator+(const Survey& a, const Survey& b) {
+    return {{a.counts.used + b.counts.used, a.counts.flagged + b.counts.flagged,
+             a.counts.skipped + b.counts.skipped, a.counts.sum_weights + b.counts.sum_weights},
+            max(a.w_max, b.w_max),
+            min(a.first_slice, b.first_slice)};
+  }
+};
+
+struct SurveySample {
+  Samples samples;
+
+  TW_FN Survey operator()(std::int64_t i) const {
+    if (samples.flagged(i)) return {{0, 1, 0, 0}};
+    if (samples.too_long(i)) return {{0, 0, 1, 0}};
+    const double w = samples.uvw.w(i);
+    return {{1, 0, 0, samples.weights(i)}, std::fabs(w), samples.slices.slice_of(w)};
+  }
+};
+
+struct NextSlice {
+  double slice = HUGE_VAL;
+  TW_FN friend NextSlice operator+(NextSlice a, NextSlice b) { return {min(a.slice, b.slice)}; }
+};
+
+/// Makes the gridder's input for one slice, and finds the next slice that is not empty. Samples
+/// outside the slice get NaN coordinates, which the gridder skips.
+struct SelectSlice {
+  Samples samples;
+  double slice;
+  View<double, 2> uvw;
+  Complex<float>* values;
+  float* weights;
+
+  TW_FN NextSlice operator()(std::int64_t i) const {
+    const double w = samples.uvw.w(i);
+    const double own =
+        samples.flagged(i) || samples.too_long(i) ? HUGE_VAL : samples.slices.slice_of(w);
+    if (own != slice) {
+      uvw(0, i) = uvw(1, i) = uvw(2, i) = NAN;
+      return own > slice ? NextSlice{own} : NextSlice{};
+    }
+    // The image is real, so conj(V) at (-u, -v, -w) gives the same one, with half of the slices.
+    const double sign = w < 0 ? -1 : 1;
+    uvw(0, i) = sign * samples.uvw.u(i);
+    uvw(1, i) = sign * samples.uvw.v(i);
+    uvw(2, i) = sign * w - samples.slices.middle(slice);
+    values[i] = {static_cast<float>(samples.values(i).re),
+                 static_cast<float>(sign * samples.values(i).im)};
+    weights[i] = static_cast<float>(samples.weights(i));
+    return {};
+  }
+};
+
+/// The transform is periodic, so what a footprint put in the margin belongs on the opposite side.
+/// One call folds one line along axis 1.
+struct FoldMargins {
+  View<Complex<float>, 2> grid;
+  std::int64_t margin;
+
+  TW_FN void operator()(std::int64_t line) const {
+    const std::int64_t period = grid.shape(1) - 2 * margin;
+    for (std::int64_t k = 0; k < 2 * margin; ++k) {
+      const std::int64_t outside = k < margin ? k - margin : period + k - margin;
+      const Complex<float> term = grid(line, margin + outside);
+      Complex<float>& cell = grid(line, margin + (outside % period + period) % period);
+      cell = {cell.re + term.re, cell.im + term.im};
+    }
+  }
+};
+
+struct ClearCells {
+  Complex<float>* cells;
+  TW_FN void operator()(std::int64_t i) const { cells[i] = {}; }
+};
+
+/// A pixel's offsets from the centre, and its direction cosines but for their signs.
+struct Pixel {
+  std::int64_t x;
+  std::int64_t y;
+  double l;
+  double m;
+
+  TW_FN Pixel(const Geometry& image, std::int64_t index)
+      : x(index % image.size - image.size / 2),
+        y(index / image.size - image.size / 2),
+        l(static_cast<double>(x) * image.cell),
+        m(static_cast<double>(y) * image.cell) {}
+};
+
+/// Crops a slice's transform, applies its phase screen, and adds it to the sum.
+struct AddSlice {
+  View<const Complex<float>, 2> transform;
+  Geometry image;
+  double w;
+  double* sum;
+
+  TW_FN void operator()(std::int64_t i) const {
+    const Pixel pixel(image, i);
+    const std::int64_t period = transform.shape(0);
+    const Complex<float> value =
+        transform(pixel.y + (pixel.y < 0 ? period : 0), pixel.x + (pixel.x < 0 ? period : 0));
+    const double centring = (pixel.x + pixel.y) % 2 == 0 ? 1 : -1;  // u = v = 0 is at period / 2.
+    const double phase = w == 0 ? 0 : 2 * kPi * w * n_minus_one(pixel.l, pixel.m);
+    sum[i] += centring * (value.re * std::cos(phase) + value.im * std::sin(phase));
+  }
+};
+
+/// Returns 1 for a pixel that should be finite and is not.
+struct CorrectPixel {
+  const double* sum;
+  const double* correction;  // By distance from the centre.
+  Geometry image;
+  double norm;
+  double* pixels;
+
+  TW_FN std::int64_t operator()(std::int64_t i) const {
+    const Pixel pixel(image, i);
+    if (beyond_horizon(pixel.l, pixel.m)) {
+      pixels[i] = NAN;
+      return 0;
+    }
+    pixels[i] = sum[i] / (norm * correction[magnitude(pixel.x)] * correction[magnitude(pixel.y)]);
+    return std::isfinite(pixels[i]) ? 0 : 1;
+  }
+};
+
+}  // namespace tilework::detail

@@ -1,0 +1,82 @@
+// A CFITSIO handle whose calls throw.
+#pragma once
+
+#include <fitsio.h>
+
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "io/staged_file.hpp"
+
+namespace tilework::detail {
+
+class FitsFile {
+ public:
+  /// Opens to read, at the primary header. Refuses a file that is cut short.
+  explicit FitsFile(const std::filesystem::path& path);
+
+  /// Creates the staged file. close() it before it is committed.
+  explicit FitsFile(const StagedFile& staged);
+
+  /// Runs `function(handle, arguments..., &status)`. `doing` completes "cannot ...".
+  template <class Function, class... Arguments>
+  void call(std::string_view doing, Function function, Arguments... arguments) const {
+    int status = 0;
+    function(handle_.get(), arguments..., &status);
+    check(status, doing);
+  }
+
+  template <class... Parts>
+  [[noreturn]] void fail(const Parts&... parts) const {
+    fail_at(path_, parts...);
+  }
+
+  void close();
+
+  /// Moves to the first binary table of that name. False if there is none.
+  bool select_table(std::string name) const;
+  void select_primary() const;
+
+  /// A keyword's value as text, without trailing spaces; empty if it is absent or malformed.
+  std::string text(const std::string& key) const;
+
+  /// Nothing if the keyword is absent or has no value. Throws if it is not a finite number.
+  std::optional<double> number(const std::string& key) const;
+
+  std::int64_t table_rows() const;
+
+  /// One cell of the selected table, with rows counted from 0. Throws if there is no such column.
+  std::vector<double> numbers_in(std::string column, std::int64_t row) const;
+  double number_in(const std::string& column, std::int64_t row) const;
+  std::string text_in(std::string column, std::int64_t row) const;
+  bool has_column(std::string column) const;
+
+  /// Text is quoted, and what FITS cannot hold is replaced.
+  void write_text(const std::string& key, std::string value) const;
+  void write_number(const std::string& key, double value) const;
+  void write_integer(const std::string& key, std::int64_t value) const;
+
+  /// CTYPE, CRVAL, CDELT and CRPIX, and CUNIT if there is a unit.
+  void write_axis(int axis, const std::string& type, double value, double step, double pixel = 1,
+                  const std::string& unit = "") const;
+
+ private:
+  struct Close {
+    void operator()(fitsfile* handle) const;
+  };
+
+  void check(int status, std::string_view doing) const;
+  void require_whole() const;
+  int column_number(std::string& column) const;
+
+  std::filesystem::path path_;
+  std::unique_ptr<fitsfile, Close> handle_;
+  bool writing_ = false;
+};
+
+}  // namespace tilework::detail

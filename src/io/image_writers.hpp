@@ -1,0 +1,19 @@
+// The writers of io.hpp, less the commit: a job with two outputs writes both before it moves
+// either.
+#pragma once
+
+#include "io/staged_file.hpp"
+#include "tilework/io.hpp"
+
+namespace tilework::detail {
+
+inline void require_host_image(const View<const double, 2>& image) {
+  require(!image.empty(), "image has shape ", image.shape(), "; expected at least one pixel");
+  require_argument("image", image, Device::cpu(), image.shape());
+}
+
+void write_fits_image(const StagedFile& staged, View<const double, 2> image, double cell,
+                      const Observation& observation);
+void write_png(const StagedFile& staged, View<const double, 2> image);
+
+}  // namespace tilework::detail

@@ -1,0 +1,111 @@
+#include <png.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <vector>
+
+#include "io/image_writers.hpp"
+
+namespace tilework {
+namespace {
+
+constexpr std::int64_t kLeastSide = 512;
+constexpr std::int64_t kMostSide = 16384;  // Larger pictures are reduced, keeping the peaks.
+constexpr int kLevels = 255;               // The palette's last entry is for NaN.
+constexpr std::int64_t kSampled = 1 << 16;
+
+using Colour = std::array<png_byte, 3>;
+
+std::vector<Colour> palette() {
+  constexpr std::array<std::array<double, 3>, 5> kStops{
+      {{0, 0, 10}, {60, 20, 110}, {190, 50, 80}, {250, 150, 30}, {255, 255, 220}}};
+  std::vector<Colour> colours;
+  for (int level = 0; level < kLevels; ++level) {
+    const double place = level * (kStops.size() - 1.0) / (kLevels - 1);
+    const std::size_t stop = std::min(static_cast<std::size_t>(place), kStops.size() - 2);
+    Colour& colour = colours.emplace_back();
+    for (std::size_t i = 0; i < colour.size(); ++i) {
+      colour[i] = static_cast<png_byte>(std::lround(
+          std::lerp(kStops[stop][i], kStops[stop + 1][i], place - static_cast<double>(stop))));
+    }
+  }
+  colours.push_back({96, 96, 96});
+  return colours;
+}
+
+// Black at the median. Linear for a few times the background's spread, then logarithmic to the
+// peak.
+class Stretch {
+ public:
+  explicit Stretch(const View<const double, 2>& image) {
+    std::vector<double> sample;
+    const std::int64_t every = (image.size() / kSampled) | 1;
+    double peak = -HUGE_VAL;
+    std::int64_t seen = 0;
+    for (std::int64_t y = 0; y < image.shape(0); ++y) {
+      for (std::int64_t x = 0; x < image.shape(1); ++x) {
+        if (!std::isfinite(image(y, x))) continue;
+        peak = std::max(peak, image(y, x));
+        if (seen++ % every == 0) sample.push_back(image(y, x));
+      }
+    }
+    if (sample.empty()) return;
+    std::ranges::sort(sample);
+    black_ = sample[sample.size() / 2];
+    if (peak == black_) return;
+    const double spread = sample[sample.size() * 3 / 4] - sample[sample.size() / 4];
+    knee_ = std::max(4 * spread, 1e-3 * (peak - black_));
+    top_ = std::asinh((peak - black_) / knee_);
+  }
+
+  png_byte operator()(double value) const {
+    if (std::isnan(value)) return kLevels;
+    const double share = std::clamp(std::asinh((value - black_) / knee_) / top_, 0.0, 1.0);
+    return static_cast<png_byte>(std::lround(share * (kLevels - 1)));
+  }
+
+ private:
+  double black_ = 0;
+  double knee_ = 1;
+  double top_ = 1;
+};
+
+}  // namespace
+
+void detail::write_png(const StagedFile& staged, View<const double, 2> image) {
+  require_host_image(image);
+  const std::int64_t side = std::max(image.shape(0), image.shape(1));
+  const std::int64_t enlarge = (kLeastSide + side - 1) / side;
+  const std::int64_t reduce = (side + kMostSide - 1) / kMostSide;
+  const std::int64_t height = (image.shape(0) * enlarge + reduce - 1) / reduce;
+  const std::int64_t width = (image.shape(1) * enlarge + reduce - 1) / reduce;
+  const Stretch stretch(image);
+  std::vector<png_byte> levels(height * width);
+  for (std::int64_t y = 0; y < image.shape(0) * enlarge; ++y) {
+    png_byte* row = &levels[(height - 1 - y / reduce) * width];
+    for (std::int64_t x = 0; x < image.shape(1) * enlarge; ++x) {
+      row[x / reduce] = std::max(row[x / reduce], stretch(image(y / enlarge, x / enlarge)));
+    }
+  }
+
+  const std::vector<Colour> colours = palette();
+  png_image picture{};
+  picture.version = PNG_IMAGE_VERSION;
+  picture.width = static_cast<png_uint_32>(width);
+  picture.height = static_cast<png_uint_32>(height);
+  picture.format = PNG_FORMAT_RGB_COLORMAP;
+  picture.colormap_entries = static_cast<png_uint_32>(colours.size());
+  if (png_image_write_to_file(&picture, staged.temporary().c_str(), 0, levels.data(), 0,
+                              colours.data()) == 0) {
+    fail_at(staged.path(), "cannot write the picture: ", picture.message);
+  }
+}
+
+void write_png(const std::filesystem::path& path, View<const double, 2> image) {
+  const detail::StagedFile staged(path);
+  detail::write_png(staged, image);
+  staged.commit();
+}
+
+}  // namespace tilework

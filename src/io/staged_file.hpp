@@ -1,0 +1,41 @@
+#pragma once
+
+#include <filesystem>
+
+#include "tilework/core/error.hpp"
+
+namespace tilework::detail {
+
+/// Throws an Error that starts with the path.
+template <class... Parts>
+[[noreturn]] void fail_at(const std::filesystem::path& path, const Parts&... parts) {
+  fail(path.string(), ": ", parts...);
+}
+
+/// An output that is written under a temporary name beside its place, and is either moved there
+/// whole or removed. A symbolic link is written through.
+class StagedFile {
+ public:
+  explicit StagedFile(const std::filesystem::path& path);
+  StagedFile(const StagedFile&) = delete;
+  StagedFile& operator=(const StagedFile&) = delete;
+  ~StagedFile();
+
+  /// The name that the user gave, for messages.
+  const std::filesystem::path& path() const { return path_; }
+
+  /// Where the file will be, with links resolved.
+  const std::filesystem::path& target() const { return target_; }
+
+  /// Where to write. Nothing is there yet.
+  std::filesystem::path temporary() const { return folder_ / "partial"; }
+
+  void commit() const;
+
+ private:
+  std::filesystem::path path_;
+  std::filesystem::path target_;
+  std::filesystem::path folder_;
+};
+
+}  // namespace tilework::detail

@@ -1,0 +1,105 @@
+// What a UVFITS file's header and tables say about its rows.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "io/fits_file.hpp"
+#include "tilework/io.hpp"
+
+namespace tilework::detail {
+
+/// A random parameter. One that is stored several times is the sum of its parts.
+class Parameter {
+ public:
+  void add_part(int index, double scale, double zero) { parts_.push_back({index, scale, zero}); }
+  bool present() const { return !parts_.empty(); }
+
+  double operator()(const double* stored) const {
+    double value = 0;
+    for (const Part& part : parts_) value += stored[part.index] * part.scale + part.zero;
+    return value;
+  }
+
+ private:
+  struct Part {
+    int index;
+    double scale;
+    double zero;
+  };
+  std::vector<Part> parts_;
+};
+
+/// An axis of a row's array. One that the file lacks has length 1 and number 0.
+struct Axis {
+  int number = 0;
+  std::int64_t length = 1;
+  std::int64_t stride = 0;
+};
+
+struct UvfitsLayout {
+  std::int64_t rows = 0;
+  std::int64_t parameters = 0;  // In a row,
+  std::int64_t values = 1;      // and the numbers in its array.
+  bool integers = false;
+
+  Parameter u, v, w;
+  Parameter baseline, antenna1, antenna2;
+  Parameter source, setup, weight;
+
+  Axis complex, stokes, channel, band, ra, dec;
+
+  /// The offsets in a row's array of the one or two products that make Stokes I.
+  std::vector<std::int64_t> hands;
+  std::string stokes_formula;
+
+  /// In Hz, by [band][channel], for each row of the FQ table.
+  std::map<double, std::vector<double>> frequencies;
+
+  Observation observation;
+  std::vector<std::string> warnings;
+
+  std::int64_t channels() const { return band.length * channel.length; }
+};
+
+/// Leaves the file at its primary header.
+UvfitsLayout read_layout(const FitsFile& file);
+
+/// Calls `visit(parameters, values)` for each row. `values` is null unless `with_values`.
+template <class Visit>
+void for_each_row(const FitsFile& file, const UvfitsLayout& layout, std::int64_t begin,
+                  std::int64_t end, bool with_values, const Visit& visit) {
+  constexpr std::int64_t kNumbersAtOnce = 1 << 16;
+  const std::int64_t step =
+      std::max<std::int64_t>(1, kNumbersAtOnce / (layout.parameters + layout.values));
+  std::vector<double> parameters(step * layout.parameters);
+  std::vector<double> values(with_values ? step * layout.values : 0);
+  // BLANK becomes NaN. For floats, asking for that would make CFITSIO flush denormals too.
+  const double blank = layout.integers ? NAN : 0;
+  for (std::int64_t first = begin; first < end; first += step) {
+    const std::int64_t rows = std::min(step, end - first);
+    file.call("read the visibilities", fits_read_grppar_dbl, first + 1, 1, rows * layout.parameters,
+              parameters.data());
+    if (with_values) {
+      int any_blank = 0;
+      file.call("read the visibilities", fits_read_img_dbl, first + 1, 1, rows * layout.values,
+                blank, values.data(), &any_blank);
+    }
+    for (std::int64_t row = 0; row < rows; ++row) {
+      visit(&parameters[row * layout.parameters],
+            with_values ? &values[row * layout.values] : nullptr);
+    }
+  }
+}
+
+/// Picks the source to read, and puts its name and position in the layout's observation. Returns
+/// its number, or nothing if every row is wanted. Leaves the file at its primary header.
+std::optional<double> choose_source(const FitsFile& file, UvfitsLayout& layout,
+                                    const std::optional<std::string>& field);
+
+}  // namespace tilework::detail

@@ -1,0 +1,44 @@
+// What jobs share.
+#pragma once
+
+#include <chrono>
+#include <vector>
+
+#include "tilework/jobs.hpp"
+
+namespace tilework::detail {
+
+/// Times a job, and passes its progress on if anybody listens.
+class JobClock {
+ public:
+  explicit JobClock(const Progress& progress) : progress_(&progress) {}
+
+  void report(std::string_view stage, double fraction) const {
+    if (*progress_) (*progress_)(stage, fraction);
+  }
+
+  double seconds() const {
+    return std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
+  }
+
+ private:
+  const Progress* progress_;
+  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+};
+
+/// A host vector as a device sees it: a copy on a GPU, and the vector itself on the CPU.
+template <class T>
+class Uploaded {
+ public:
+  Uploaded(const Device& device, const std::vector<T>& values)
+      : copy_(device.is_cuda() ? to_device(device, values) : Array<T, 1>()),
+        view_(device, device.is_cuda() ? copy_.data() : values.data(), {values.size()}) {}
+
+  operator View<const T, 1>() const { return view_; }
+
+ private:
+  Array<T, 1> copy_;
+  View<const T, 1> view_;
+};
+
+}  // namespace tilework::detail
