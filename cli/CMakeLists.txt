@@ -1,0 +1,13 @@
+find_package(CLI11 2 CONFIG REQUIRED)
+find_package(fmt 8 CONFIG REQUIRED)
+find_package(nlohmann_json 3 CONFIG REQUIRED)
+
+add_executable(tilework_cli)
+tilework_sources(tilework_cli SOURCES commands.cpp main.cpp terminal.cpp)
+target_link_libraries(tilework_cli PRIVATE tilework::jobs CLI11::CLI11 fmt::fmt
+                                           nlohmann_json::nlohmann_json)
+# The installed command finds cuFFT where the build did.
+set_target_properties(tilework_cli PROPERTIES OUTPUT_NAME tilework INSTALL_RPATH_USE_LINK_PATH ON)
+if(TILEWORK_INSTALL)
+  install(TARGETS tilework_cli)
+endif()
