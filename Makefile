@@ -1,0 +1,54 @@
+# A front for CMake that first installs any system package that is missing.
+#
+#   make           build/tilework and build/tilework-bench
+#   make demo      simulates an observation and images it, into build/demo/
+#   make test      builds and runs every test
+#   make install   installs under PREFIX
+#
+# CMAKE_FLAGS passes options on, as in: make CMAKE_FLAGS=-DTILEWORK_CUDA=OFF
+
+BUILD ?= build
+PREFIX ?= /usr/local
+JOBS ?= $(shell nproc)
+PYTHON ?= /usr/bin/python3
+CMAKE_FLAGS ?=
+
+PACKAGES := g++ cmake ninja-build pkg-config libhwy-dev libfftw3-dev libcfitsio-dev libpng-dev \
+            libcli11-dev libfmt-dev nlohmann-json3-dev libbenchmark-dev
+TEST_PACKAGES := libgtest-dev libgmock-dev librapidcheck-dev python3-pytest python3-astropy \
+                 python3-pil
+
+CONFIGURE = cmake -S . -B $(BUILD) -G Ninja -DTILEWORK_BENCH=ON $(CMAKE_FLAGS)
+COMPILE = cmake --build $(BUILD) --parallel $(JOBS)
+
+.PHONY: all configure demo test install clean
+.NOTPARALLEL:
+
+all: configure
+	$(COMPILE) --target tilework_cli tilework-bench
+
+configure:
+	@scripts/install-packages $(PACKAGES)
+	$(CONFIGURE)
+
+demo: configure
+	$(COMPILE) --target tilework_cli
+	@mkdir -p $(BUILD)/demo
+	$(BUILD)/tilework simulate -o $(BUILD)/demo/obs.uvfits --noise 1
+	$(BUILD)/tilework image $(BUILD)/demo/obs.uvfits -o $(BUILD)/demo/sky.fits \
+	  --size 512 --cell 1.5arcsec --png $(BUILD)/demo/sky.png
+
+test:
+	@scripts/install-packages $(PACKAGES) $(TEST_PACKAGES)
+	$(CONFIGURE) -DTILEWORK_TESTS=ON -DPython3_EXECUTABLE=$(PYTHON)
+	$(COMPILE)
+	$(if $(TILEWORK_DATA),TILEWORK_DATA="$$(realpath -m "$$TILEWORK_DATA")") \
+	  ctest --test-dir $(BUILD) --output-on-failure --no-tests=error
+	@[ -n "$$TILEWORK_DATA" ] || echo "TILEWORK_DATA is not set, so real observations were skipped."
+
+install: configure
+	$(COMPILE) --target tilework_cli
+	cmake --install $(BUILD) --prefix "$(PREFIX)"
+
+clean:
+	rm -rf $(BUILD)

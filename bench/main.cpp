@@ -1,0 +1,24 @@
+// tilework-bench: cases are named <case>/<device>/<contender>. docs/performance.md has the method.
+
+#include <benchmark/benchmark.h>
+
+#include <iostream>
+
+#include "cases.hpp"
+
+int main(int argc, char** argv) try {
+  benchmark::Initialize(&argc, argv);
+  if (benchmark::ReportUnrecognizedArguments(argc, argv)) return 2;
+  std::vector<tilework::Device> devices{tilework::Device::cpu()};
+  if (const auto best = tilework::Device::best(); best.is_cuda()) devices.push_back(best);
+  for (const tilework::Device& device : devices) {
+    benchmark::AddCustomContext(device.kind(), device.description());
+    tilework::bench::add_wprojection_cases(device);
+  }
+  benchmark::RunSpecifiedBenchmarks();
+  benchmark::Shutdown();
+  return tilework::bench::any_case_failed() ? 1 : 0;
+} catch (const std::exception& error) {
+  std::cerr << "tilework-bench: " << error.what() << '\n';
+  return 1;
+}

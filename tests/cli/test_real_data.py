@@ -1,0 +1,62 @@
+"""Real observations against their direct sums. docs/architecture.md says where they come from."""
+
+import numpy as np
+import pytest
+from astropy.io import fits
+from observations import relative_error
+from PIL import Image
+
+M87 = "vlba_m87_mojave"
+MWA = "mwa_uvceti_allflagged"
+
+
+def check(result, reference, count, sum_weights):
+    report, image = result
+    assert (report["visibilities"], report["skipped"]) == (count, 0)
+    assert report["sum_weights"] == pytest.approx(sum_weights, rel=1e-9)
+    assert report["peak"] == pytest.approx(image.max())
+    error = relative_error(image, fits.getdata(reference))
+    print(f"{reference.name} on {report['device']}: {100 * error:.2f}%")
+    assert error < 0.01
+
+
+@pytest.mark.parametrize(
+    ("name", "geometry", "count", "sum_weights"),
+    [
+        (M87, "--size 128 --cell 0.3mas", 5946, 4660089.626),
+        ("eht_m87_2017_101_lo", "--size 128 --cell 2uas", 7447, 178192366.3),
+        ("vlba_j0000_pima", "--size 128 --cell 0.4mas", 896, 8331522.206),
+        ("vlba_j0414_multichan", "--size 128 --cell 0.5mas", 54416, 220824.0556),
+        ("atca_3rows", "--size 64 --cell 8arcsec", 318, 139938.5099),
+    ],
+)
+def test_matches_the_reference(on_device, radio_data, name, geometry, count, sum_weights):
+    result = on_device.image(radio_data / f"{name}.uvfits", *geometry.split())
+    check(result, radio_data / "reference" / f"{name}.dirty.fits", count, sum_weights)
+
+
+def test_mwa_is_flagged_as_stored_and_right_once_it_is_not(on_device, radio_data):
+    assert "flagged" in on_device.image_error(radio_data / f"{MWA}.uvfits")
+    with fits.open(radio_data / f"{MWA}.uvfits") as hdus:
+        weights = hdus[0].data.data[..., 2]
+        weights[:] = np.abs(weights)
+        hdus.writeto(on_device.folder / "mwa.uvfits", output_verify="ignore")
+    result = on_device.image("mwa.uvfits", "--size", 128, "--cell", "60arcsec")
+    check(result, radio_data / "reference" / f"{MWA}.absweights.dirty.fits", 60060, 701742.74)
+
+
+def test_paper_has_no_stokes_i(on_device, radio_data):
+    assert "only XY" in on_device.image_error(radio_data / "paper_xy_only.uvfits")
+
+
+def test_the_picture_of_m87_has_its_jet_to_the_west_north_west(on_device, radio_data):
+    on_device.image(
+        radio_data / f"{M87}.uvfits", "--size", 128, "--cell", "0.3mas", "--png", "a.png"
+    )
+    light = np.asarray(Image.open(on_device.folder / "a.png").convert("L"), float)[::4, ::4]
+    # The dirty beam is symmetric about the core, so what is not symmetric is the jet.
+    near = light[63 - 8 : 63 + 9, 64 - 8 : 64 + 9]
+    excess = np.maximum(near - near[::-1, ::-1], 0)
+    down, right = np.mgrid[-8:9, -8:9]
+    angle = np.degrees(np.arctan2(-(excess * right).sum(), -(excess * down).sum())) % 360
+    assert angle == pytest.approx(288, abs=10)

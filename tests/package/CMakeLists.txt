@@ -1,0 +1,16 @@
+cmake_minimum_required(VERSION 3.25)
+project(uses_tilework LANGUAGES CXX)
+enable_testing()
+
+if(TILEWORK_SOURCE)
+  add_subdirectory(${TILEWORK_SOURCE} tilework)
+else()
+  find_package(tilework 0.1 REQUIRED COMPONENTS jobs)
+  add_executable(image image.cpp)
+  target_link_libraries(image PRIVATE tilework::jobs)
+  add_test(NAME image COMMAND image)
+endif()
+
+add_executable(grid grid.cpp)
+target_link_libraries(grid PRIVATE tilework::tilework)
+add_test(NAME grid COMMAND grid)
