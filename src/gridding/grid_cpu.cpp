@@ -16,6 +16,9 @@ namespace {
 constexpr int kRowsPerLock = 8;
 constexpr int kLocks = 256;
 
+// The caller's order is a random one, so each value stored is a cache miss.
+constexpr int kPrefetchDistance = 24;
+
 // Calls `work(task, patch, thread)` for each task, with a cleared patch under it.
 template <class Cell, class Work>
 void for_each_patch(const Device& device, const SortedFootprints& sorted, const Work& work) {
@@ -95,8 +98,12 @@ void collect(OnCpu, const SortedFootprints& sorted, const KernelView<T>& kernels
         sums.resize(box.count);
         collect_taps(TapRun<T>{&sorted.footprints(task.begin), box.count, kernels, patch},
                      sums.data());
+        const std::uint32_t* order = &sorted.order(task.begin);
         for (int i = 0; i < box.count; ++i) {
-          const std::uint32_t target = sorted.order(task.begin + i);
+          const std::uint32_t later = order[std::min(i + kPrefetchDistance, box.count - 1)];
+          __builtin_prefetch(&values(later), 1);
+          if (!weights.view.empty()) __builtin_prefetch(&weights.view(later));
+          const std::uint32_t target = order[i];
           const T weight = weights(target);
           values(target) = {weight * sums[i].re, weight * sums[i].im};
         }
