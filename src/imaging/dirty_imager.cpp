@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <optional>
 #include <vector>
 
@@ -17,8 +18,11 @@ namespace {
 // Around the grid, so that a visibility at its very edge still has room for its footprint.
 constexpr std::int64_t kMargin = kImagerHalfWidth + 1;
 
+using Grid = Array<std::complex<float>, 2>;
+constexpr std::int64_t kMostGrids = 16;
+
 // The caller's piece, one slice's copy of it, and the gridder's scratch.
-constexpr double kBytesPerVisibility = 48 + 36 + 48;
+constexpr double kBytesPerVisibility = 48 + 36 + 40;
 
 Geometry checked(const Device& device, const Geometry& geometry) {
   require_image_fits(device, geometry.size, 0);
@@ -50,7 +54,10 @@ class DirtyImager::State {
         geometry_(checked(device, geometry)),
         period_(padded_size(geometry.size)),
         slices_(geometry),
-        grid_(device, {period_ + 2 * kMargin, period_ + 2 * kMargin}),
+        most_grids_(std::clamp<std::int64_t>(
+            device.available_memory() / 4 /
+                (side() * side() * std::int64_t{sizeof(Grid::element_type)}),
+            1, kMostGrids)),
         sum_(device, {geometry.size, geometry.size}) {}
 
   void add(const Visibilities& piece, const std::function<void(double)>& progress) {
@@ -70,7 +77,9 @@ class DirtyImager::State {
   Array<double, 2> image() {
     require(total_.counts.used > 0, "there is no visibility to image: ", total_.counts.flagged,
             " were flagged and ", total_.counts.skipped, " skipped");
-    finish_slice();
+    for (; !grids_.empty(); grids_.erase(grids_.begin())) {
+      add_to_image(grids_.begin()->first, grids_.begin()->second);
+    }
     std::vector<double> correction;
     for (std::int64_t offset = 0; offset <= geometry_.size / 2; ++offset) {
       correction.push_back(w_kernel_correction(offset, period_, kImagerOversampling));
@@ -95,16 +104,13 @@ class DirtyImager::State {
     const Uvw<double> selected{uvw.view().slice(0, 0), uvw.view().slice(0, 1),
                                uvw.view().slice(0, 2)};
     // The margin makes the grid larger, but must leave the size of its cells in wavelengths alone.
-    const double cell =
-        geometry_.cell * static_cast<double>(period_) / static_cast<double>(grid_.shape(0));
+    const double cell = geometry_.cell * static_cast<double>(period_) / static_cast<double>(side());
     for (double slice = survey.first_slice; std::isfinite(slice);) {
-      if (slice != open_slice_) finish_slice();
-      open_slice_ = slice;
       const NextSlice next =
           parallel_sum(device_, size,
                        SelectSlice{samples, slice, uvw, as_complex("values", values.view()).data(),
                                    weights.data()});
-      norm_ += grid_wprojection(kernels, selected, cell, values, weights, grid_).norm;
+      norm_ += grid_wprojection(kernels, selected, cell, values, weights, grid_for(slice)).norm;
       if (progress) progress((slice + 1) / (slices_.slice_of(survey.w_max) + 1));
       slice = next.slice;
     }
@@ -121,30 +127,43 @@ class DirtyImager::State {
     return *kernels_;
   }
 
-  // Moves what is on the grid into the image.
-  void finish_slice() {
-    if (!open_slice_) return;
-    const auto cells = as_complex("grid", grid_.view());
-    const View<Complex<float>, 2> transposed(device_, cells.data(), cells.shape(),
-                                             {1, cells.stride(0)});
-    parallel_for(device_, cells.shape(0), FoldMargins{cells, kMargin});
-    parallel_for(device_, cells.shape(0), FoldMargins{transposed, kMargin});
-    const Box<2> inside{{kMargin, kMargin}, {kMargin + period_, kMargin + period_}};
-    fft(grid_.view().subview(inside));
-    parallel_for(
-        device_, sum_.size(),
-        AddSlice{cells.subview(inside), geometry_, slices_.middle(*open_slice_), sum_.data()});
-    parallel_for(device_, cells.size(), ClearCells{cells.data()});
-    open_slice_.reset();
+  // Every piece of a wide field has the same slices. Keeping their grids between pieces saves an
+  // FFT for each, so from the second piece on as many are kept as memory easily allows. Slices come
+  // in rising order, so when there is no room it is the highest that makes way.
+  Grid& grid_for(double slice) {
+    if (const auto open = grids_.find(slice); open != grids_.end()) return open->second;
+    if (std::ssize(grids_) < (total_.counts.used == 0 ? 1 : most_grids_)) {
+      return grids_.try_emplace(slice, device_, Index<2>(side(), side())).first->second;
+    }
+    auto reused = grids_.extract(std::prev(grids_.end()));
+    add_to_image(reused.key(), reused.mapped());
+    parallel_for(device_, reused.mapped().size(),
+                 ClearCells{as_complex("grid", reused.mapped().view()).data()});
+    reused.key() = slice;
+    return grids_.insert(std::move(reused)).position->second;
   }
+
+  // Overwrites the grid.
+  void add_to_image(double slice, Grid& grid) {
+    const auto cells = as_complex("grid", grid.view());
+    const View<Complex<float>, 2> transposed(device_, cells.data(), cells.shape(), {1, side()});
+    parallel_for(device_, side(), FoldMargins{cells, kMargin});
+    parallel_for(device_, side(), FoldMargins{transposed, kMargin});
+    const Box<2> inside{{kMargin, kMargin}, {kMargin + period_, kMargin + period_}};
+    fft(grid.view().subview(inside));
+    parallel_for(device_, sum_.size(),
+                 AddSlice{cells.subview(inside), geometry_, slices_.middle(slice), sum_.data()});
+  }
+
+  std::int64_t side() const { return period_ + 2 * kMargin; }
 
   Device device_;
   Geometry geometry_;
   std::int64_t period_;
   WSlices slices_;
-  Array<std::complex<float>, 2> grid_;
+  std::int64_t most_grids_;
+  std::map<double, Grid> grids_;  // By slice: what is not yet in the sum.
   Array<double, 2> sum_;
-  std::optional<double> open_slice_;  // The one on the grid; it stays there between pieces.
   std::optional<WKernels<float>> kernels_;
   double kernels_w_max_ = 0;
   double norm_ = 0;

@@ -229,7 +229,10 @@ def test_text_from_the_file_stays_text(tilework):
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
 def test_long_work_shows_a_bar_and_a_signal_leaves_nothing(tilework, stop):
-    ours, terminal = pty.openpty()
+    try:
+        ours, terminal = pty.openpty()
+    except OSError:
+        pytest.skip("there are no pseudo-terminals here, as in a bare chroot")
     with subprocess.Popen(
         [tilework.command, *ENDLESS],
         cwd=tilework.folder,

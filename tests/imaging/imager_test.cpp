@@ -48,6 +48,7 @@ TEST_P(Imager, CorrectsForWAtMicroarcseconds) {
 TEST_P(Imager, MatchesOnWideFields) {
   EXPECT_LT(error_on_noise({48, 0.002}, 200), kNoiseTolerance);
   EXPECT_LT(error_on_noise({48, 0.002}, 5000, 3), kNoiseTolerance);
+  EXPECT_LT(error_on_noise({48, 0.002}, 30000, 4), kNoiseTolerance);  // More slices than grids.
   EXPECT_LT(error_on_noise({64, parse_angle("1deg")}, 20), kNoiseTolerance);
 }
 
