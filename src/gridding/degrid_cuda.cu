@@ -20,6 +20,10 @@ using cuda::kWarp;
 template <class T>
 constexpr int kThreads = sizeof(T) == 4 ? 1024 : 512;
 
+// Blocks take fewer footprints than they have threads if the GPU would otherwise be unevenly
+// loaded.
+constexpr int kBlocksWanted = 2048;
+
 constexpr int kRowsInFlight = 5;
 
 // Half a warp wastes fewer lanes on a narrow footprint. A whole warp reads longer runs of a row.
@@ -30,6 +34,7 @@ struct Collect {
   const Footprint* footprints;
   const std::uint32_t* order;
   int count;
+  int per_block;
   KernelView<T> kernels;
   View<const Complex<T>, 2> grid;
   int row_bytes;  // 32-bit, so that a row's address is one instruction.
@@ -127,7 +132,7 @@ __device__ void collect_block(const Collect<T>& job, Block<T>& block) {
   constexpr int kTeams = kWarp / kLanes;
   const int lane = static_cast<int>(threadIdx.x % kWarp);
   int first = static_cast<int>(threadIdx.x / kWarp) * kTeams;
-  while (first < kThreads<T>) {
+  while (first < job.per_block) {
     int next = 0;
     if (lane == 0) next = kThreads<T> / kLanes + atomicAdd(&block.next, kTeams);
     const int mine = first + lane / kLanes;
@@ -137,12 +142,13 @@ __device__ void collect_block(const Collect<T>& job, Block<T>& block) {
   }
 }
 
-// Each thread sets up one footprint, and in the end stores its value.
+// A thread sets up at most one footprint, and in the end stores its value.
 template <class T>
 __global__ void __launch_bounds__(kThreads<T>) collect_footprints(Collect<T> job) {
   __shared__ Block<T> block;
-  const std::int64_t first = std::int64_t{blockIdx.x} * kThreads<T>;
-  const bool present = first + threadIdx.x < job.count;
+  const std::int64_t first = std::int64_t{blockIdx.x} * job.per_block;
+  const bool present =
+      static_cast<int>(threadIdx.x) < job.per_block && first + threadIdx.x < job.count;
   const std::int64_t index = present ? first + threadIdx.x : first;
   const Footprint f = job.footprints[index];
   const std::uint32_t target = job.order[index];
@@ -152,7 +158,7 @@ __global__ void __launch_bounds__(kThreads<T>) collect_footprints(Collect<T> job
                                 job.kernels.gpu_start(f.plane, f.width(), f.dy), f.dx,
                                 static_cast<std::int16_t>(present ? signed_width : 0)};
   if (threadIdx.x == 0) block.next = 0;
-  if (__syncthreads_count(f.width() > kWidestForHalfWarp) < kThreads<T> / 2) {
+  if (__syncthreads_count(present && f.width() > kWidestForHalfWarp) < job.per_block / 2) {
     collect_block<kWarp / 2>(job, block);
   } else {
     collect_block<kWarp>(job, block);
@@ -177,10 +183,11 @@ void collect(OnCuda, const SortedFootprints& sorted, const KernelView<T>& kernel
              const View<const Complex<T>, 2>& grid, const Weights<T>& weights,
              const View<Complex<T>, 1>& values) {
   const int count = sorted.coverage.count;
-  cuda::launch(grid.device(), collect_footprints<T>, ceil_div<std::int64_t>(count, kThreads<T>),
+  const int per_block = min(max(count / kBlocksWanted, kThreads<T> / kWarp), kThreads<T>);
+  cuda::launch(grid.device(), collect_footprints<T>, ceil_div<std::int64_t>(count, per_block),
                kThreads<T>,
-               Collect<T>{sorted.footprints.data(), sorted.order.data(), count, kernels, grid,
-                          stride_bytes(grid, 0), stride_bytes(grid, 1), weights, values});
+               Collect<T>{sorted.footprints.data(), sorted.order.data(), count, per_block, kernels,
+                          grid, stride_bytes(grid, 0), stride_bytes(grid, 1), weights, values});
 }
 
 template void collect(OnCuda, const SortedFootprints&, const KernelView<float>&,

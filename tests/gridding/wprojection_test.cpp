@@ -87,6 +87,8 @@ TEST_P(WProjection, TakesEveryPointInOneCell) {
 
 TEST_P(WProjection, TakesEnoughPointsToSplitEveryStage) {
   expect_match({.count = 70000, .size = 500, .half_widths = {1, 4, 9}});
+  // Enough for a GPU's blocks to be full.
+  expect_match({.count = 2200000, .size = 500, .half_widths = {0, 1}, .spread = 0.49});
 }
 
 TEST_P(WProjection, KeepsFootprintsOnTheEdgeAndSkipsThoseJustOverIt) {
