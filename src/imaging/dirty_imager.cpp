@@ -77,9 +77,7 @@ class DirtyImager::State {
   Array<double, 2> image() {
     require(total_.counts.used > 0, "there is no visibility to image: ", total_.counts.flagged,
             " were flagged and ", total_.counts.skipped, " skipped");
-    for (; !grids_.empty(); grids_.erase(grids_.begin())) {
-      add_to_image(grids_.begin()->first, grids_.begin()->second);
-    }
+    while (!grids_.empty()) finish_highest_slice();
     std::vector<double> correction;
     for (std::int64_t offset = 0; offset <= geometry_.size / 2; ++offset) {
       correction.push_back(w_kernel_correction(offset, period_, kImagerOversampling));
@@ -131,20 +129,16 @@ class DirtyImager::State {
   // FFT for each, so from the second piece on as many are kept as memory easily allows. Slices come
   // in rising order, so when there is no room it is the highest that makes way.
   Grid& grid_for(double slice) {
-    if (const auto open = grids_.find(slice); open != grids_.end()) return open->second;
-    if (std::ssize(grids_) < (total_.counts.used == 0 ? 1 : most_grids_)) {
-      return grids_.try_emplace(slice, device_, Index<2>(side(), side())).first->second;
-    }
-    auto reused = grids_.extract(std::prev(grids_.end()));
-    add_to_image(reused.key(), reused.mapped());
-    parallel_for(device_, reused.mapped().size(),
-                 ClearCells{as_complex("grid", reused.mapped().view()).data()});
-    reused.key() = slice;
-    return grids_.insert(std::move(reused)).position->second;
+    const std::int64_t room = total_.counts.used == 0 ? 1 : most_grids_;
+    if (!grids_.contains(slice) && std::ssize(grids_) >= room) finish_highest_slice();
+    return grids_.try_emplace(slice, device_, Index<2>(side(), side())).first->second;
   }
 
-  // Overwrites the grid.
-  void add_to_image(double slice, Grid& grid) {
+  // Adds its grid to the sum, and frees it.
+  void finish_highest_slice() {
+    const auto highest = grids_.extract(std::prev(grids_.end()));
+    const double slice = highest.key();
+    Grid& grid = highest.mapped();
     const auto cells = as_complex("grid", grid.view());
     const View<Complex<float>, 2> transposed(device_, cells.data(), cells.shape(), {1, side()});
     parallel_for(device_, side(), FoldMargins{cells, kMargin});

@@ -105,11 +105,6 @@ struct FoldMargins {
   }
 };
 
-struct ClearCells {
-  Complex<float>* cells;
-  TW_FN void operator()(std::int64_t i) const { cells[i] = {}; }
-};
-
 /// A pixel's offsets from the centre, and its direction cosines but for their signs.
 struct Pixel {
   std::int64_t x;

@@ -17,7 +17,8 @@ namespace {
 constexpr std::int64_t kSmallestPiece = 1 << 20;
 constexpr std::int64_t kLargestPiece = 1 << 23;
 
-// A piece of a wide field costs one FFT for each slice of w, so larger images take larger pieces.
+// Each piece costs an FFT for every slice of w whose grid the imager cannot keep, so larger images
+// take larger pieces.
 std::int64_t piece_for(std::int64_t size) {
   const std::int64_t half = std::min(size, kMaxImageSize) / 2;
   return std::clamp(half * half, kSmallestPiece, kLargestPiece);
