@@ -2,6 +2,7 @@
 #
 #   make           build/tilework and build/tilework-bench
 #   make demo      simulates an observation and images it, into build/demo/
+#   make examples  runs the heat and wave examples, into build/demo/
 #   make test      builds and runs every test
 #   make install   installs under PREFIX
 #
@@ -18,10 +19,10 @@ PACKAGES := g++ cmake ninja-build pkg-config libhwy-dev libfftw3-dev libcfitsio-
 TEST_PACKAGES := libgtest-dev libgmock-dev librapidcheck-dev python3-pytest python3-astropy \
                  python3-pil
 
-CONFIGURE = cmake -S . -B $(BUILD) -G Ninja -DTILEWORK_BENCH=ON $(CMAKE_FLAGS)
+CONFIGURE = cmake -S . -B $(BUILD) -G Ninja -DTILEWORK_BENCH=ON -DTILEWORK_EXAMPLES=ON $(CMAKE_FLAGS)
 COMPILE = cmake --build $(BUILD) --parallel $(JOBS)
 
-.PHONY: all configure demo test install clean
+.PHONY: all configure demo examples test install clean
 .NOTPARALLEL:
 
 all: configure
@@ -37,6 +38,12 @@ demo: configure
 	$(BUILD)/tilework simulate -o $(BUILD)/demo/obs.uvfits --noise 1
 	$(BUILD)/tilework image $(BUILD)/demo/obs.uvfits -o $(BUILD)/demo/sky.fits \
 	  --size 512 --cell 1.5arcsec --png $(BUILD)/demo/sky.png
+
+examples: configure
+	$(COMPILE) --target heat wave
+	@mkdir -p $(BUILD)/demo
+	$(BUILD)/heat $(BUILD)/demo/heat.png
+	$(BUILD)/wave $(BUILD)/demo/wave.png
 
 test:
 	@scripts/install-packages $(PACKAGES) $(TEST_PACKAGES)

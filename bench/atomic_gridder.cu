@@ -1,5 +1,5 @@
 #include "atomic_gridder.hpp"
-#include "core/launch.cuh"
+#include "tilework/core/launch.cuh"
 
 namespace tilework::bench {
 namespace {

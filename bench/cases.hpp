@@ -20,6 +20,11 @@ bool any_case_failed();
 /// Times `call` by the host's clock, from an idle device to an idle device.
 void time_calls(benchmark::State& state, const Device& device, const std::function<void()>& call);
 
+/// A device's own copy; on the CPU, memcpy of one contiguous share for each thread.
+void copy_bytes(const Device& device, const void* from, void* to, std::int64_t bytes);
+
+void add_loop_cases(const Device& device);
+void add_stencil_cases(const Device& device);
 void add_wprojection_cases(const Device& device);
 
 }  // namespace tilework::bench

@@ -11,7 +11,9 @@ from pathlib import Path
 from statistics import median
 from typing import Any
 
-BASELINES = {"cpu": "plain", "cuda": "atomic"}
+# A floor is something to come close to, and a rival something to beat.
+FLOORS = ("copy", "cub")
+RIVALS = ("atomic", "plain", "naive")
 
 
 def median_times(results: dict[str, Any]) -> dict[str, float]:
@@ -25,14 +27,27 @@ def median_times(results: dict[str, Any]) -> dict[str, float]:
     return {name: median(values) for name, values in times.items()}
 
 
+def comparisons(times: dict[str, float], case: str, device: str, time: float) -> list[str]:
+    """A variant with no baseline, such as `telescope-degrid`, is compared with `telescope`'s."""
+    for compared in (case, case.partition("-")[0]):
+        found = []
+        for baseline in FLOORS + RIVALS:
+            if other := times.get(f"{compared}/{device}/{baseline}"):
+                is_floor = baseline in FLOORS and time >= 0.95 * other
+                ratio = f"{time / other:.2f} x" if is_floor else f"{other / time:.2f} x as fast as"
+                found.append(f"{ratio} `{baseline}` ({other:.4g})")
+        if found:
+            return found
+    return []
+
+
 def table(times: dict[str, float]) -> list[str]:
-    """A variant such as `telescope-degrid` is compared with the baseline of `telescope`."""
-    lines = ["| Case | ms | Baseline / case |", "|---|---:|---:|"]
+    lines = ["| Case | ms | Against (ms) |", "|---|---:|---|"]
     for name, time in times.items():
-        case, device, _ = name.rsplit("/", 2)
-        baseline = times.get(f"{case.partition('-')[0]}/{device}/{BASELINES[device]}")
-        ratio = f"{baseline / time:.1f}" if baseline else ""
-        lines.append(f"| `{name}` | {time:.1f} | {ratio} |")
+        case, device, contender = name.rsplit("/", 2)
+        if contender not in FLOORS + RIVALS:
+            against = ", ".join(comparisons(times, case, device, time))
+            lines.append(f"| `{name}` | {time:.4g} | {against} |")
     return lines
 
 
@@ -40,7 +55,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description="Tabulates tilework-bench's JSON.")
     parser.add_argument("results", type=Path)
     results = json.loads(parser.parse_args().results.read_bytes())
-    for device in BASELINES:
+    for device in ("cpu", "cuda"):
         if device in results["context"]:
             print(f"{device}: {results['context'][device]}\n")
     print("\n".join(table(median_times(results))))

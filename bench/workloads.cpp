@@ -57,13 +57,6 @@ std::array<double, 3> station(int k) {
 
 }  // namespace
 
-double unit(std::uint64_t index) {
-  std::uint64_t z = (index + 1) * 0x9e3779b97f4a7c15;
-  z = (z ^ (z >> 30)) * 0xbf58476d1ce4e5b9;
-  z = (z ^ (z >> 27)) * 0x94d049bb133111eb;
-  return std::ldexp(static_cast<double>((z ^ (z >> 31)) >> 11), -53);
-}
-
 Problem telescope(int fraction) {
   constexpr int kStations = 512;
   constexpr int kTimes = 240;

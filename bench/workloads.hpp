@@ -4,13 +4,13 @@
 #include <cstdint>
 
 #include "support/plain_gridder.hpp"
+#include "unit.hpp"
 
 namespace tilework::bench {
 
 using Problem = plain::Problem<float>;
 
-/// SplitMix64's output number `index` for seed 0, as a number in [0, 1).
-double unit(std::uint64_t index);
+
 
 /// The first 1 / `fraction` of each workload's visibilities.
 Problem telescope(int fraction);

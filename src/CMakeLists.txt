@@ -1,12 +1,17 @@
 tilework_library(tilework
-  SOURCES core/device.cpp core/memory.cpp
+  SOURCES core/device.cpp core/limits.cpp core/memory.cpp core/threads.cpp
           gridding/grid_cpu.cpp gridding/make_table.cpp gridding/sort_cpu.cpp gridding/taps_cpu.cpp
-  PORTABLE core/copy.cpp gridding/w_kernels.cpp gridding/wprojection.cpp
+          loops/row_writer.cpp loops/stencil_checks.cpp loops/sum_taps.cpp loops/tiling.cpp
+  PORTABLE core/copy.cpp loops/correlate.cpp loops/turns.cpp
+           gridding/w_kernels.cpp gridding/wprojection.cpp
   CUDA core/cuda_runtime.cu gridding/degrid_cuda.cu gridding/grid_cuda.cu gridding/sort_cuda.cu)
 set_target_properties(tilework_tilework PROPERTIES OUTPUT_NAME tilework)
 set_source_files_properties(core/device.cpp PROPERTIES
                             COMPILE_DEFINITIONS TILEWORK_VERSION="${PROJECT_VERSION}")
 target_link_libraries(tilework_tilework PRIVATE hwy::hwy)
+# So that a user's rule can be a lambda, and can call std::max or index a std::array.
+target_compile_options(tilework_tilework INTERFACE
+                       "$<$<COMPILE_LANG_AND_ID:CUDA,NVIDIA>:--extended-lambda;--expt-relaxed-constexpr>")
 if(NOT TILEWORK_HAS_CUDA)
   target_sources(tilework_tilework PRIVATE core/cuda_absent.cpp)
 endif()

@@ -7,33 +7,40 @@ tilework_sources(tilework-tests
   SOURCES support/main.cpp core/array_test.cpp core/fft_test.cpp
           gridding/make_table_test.cpp gridding/property_test.cpp gridding/wprojection_test.cpp
           imaging/angle_test.cpp imaging/imager_test.cpp jobs/jobs_test.cpp
-  CUDA core/stream_test.cu)
+          loops/correlate_test.cpp loops/host_only_test.cpp loops/overlap_test.cpp
+  PORTABLE loops/checked_test.cpp loops/loops_test.cpp loops/stencil_2d_test.cpp
+           loops/stencil_3d_test.cpp loops/stencil_fields_test.cpp
+  CUDA core/stream_test.cu loops/gpu_test.cu)
 target_include_directories(tilework-tests PRIVATE .)
 target_link_libraries(tilework-tests PRIVATE tilework::jobs GTest::gmock rapidcheck hwy::hwy)
 add_test(NAME library COMMAND tilework-tests --gtest_brief=1)
 
+set(pytest Python3::Interpreter -B -m pytest -q -rs -p no:cacheprovider)
+add_test(NAME misuse COMMAND ${pytest} ${CMAKE_CURRENT_SOURCE_DIR}/loops)
+set_tests_properties(misuse PROPERTIES ENVIRONMENT CXX=${CMAKE_CXX_COMPILER})
 if(TILEWORK_CLI)
-  add_test(NAME command COMMAND Python3::Interpreter -B -m pytest -q -rs -p no:cacheprovider
-                                ${CMAKE_CURRENT_SOURCE_DIR}/cli)
+  add_test(NAME command COMMAND ${pytest} ${CMAKE_CURRENT_SOURCE_DIR}/cli)
   set_tests_properties(command PROPERTIES ENVIRONMENT TILEWORK=$<TARGET_FILE:tilework_cli>)
 endif()
 
-# A separate project that uses tilework, in each of the two ways.
-function(add_package_test name)
+# Separate projects that use tilework, in each of the two ways.
+function(add_package_test name source)
   add_test(NAME ${name} COMMAND ${CMAKE_CTEST_COMMAND} --build-and-test
-           ${CMAKE_CURRENT_SOURCE_DIR}/package ${CMAKE_CURRENT_BINARY_DIR}/${name}
+           ${source} ${CMAKE_CURRENT_BINARY_DIR}/${name}
            --build-generator ${CMAKE_GENERATOR} --build-noclean
            --build-options -DCMAKE_CXX_COMPILER=${CMAKE_CXX_COMPILER}
                            "-DCMAKE_CXX_FLAGS=${CMAKE_CXX_FLAGS}" ${ARGN}
            --test-command ${CMAKE_CTEST_COMMAND} --output-on-failure --no-tests=error)
 endfunction()
 
-add_package_test(add_subdirectory -DTILEWORK_SOURCE=${PROJECT_SOURCE_DIR} -DTILEWORK_CUDA=OFF
+set(package ${CMAKE_CURRENT_SOURCE_DIR}/package)
+add_package_test(add_subdirectory ${package} -DTILEWORK_SOURCE=${PROJECT_SOURCE_DIR} -DTILEWORK_CUDA=OFF
                  -DTILEWORK_FFT=OFF -DTILEWORK_IO=OFF)
 if(TILEWORK_INSTALL)
   set(prefix ${CMAKE_CURRENT_BINARY_DIR}/prefix)
   add_test(NAME install COMMAND ${CMAKE_COMMAND} --install ${PROJECT_BINARY_DIR} --prefix ${prefix})
-  add_package_test(find_package -DCMAKE_PREFIX_PATH=${prefix})
+  add_package_test(find_package ${package} -DCMAKE_PREFIX_PATH=${prefix})
+  add_package_test(examples ${PROJECT_SOURCE_DIR}/examples -DCMAKE_PREFIX_PATH=${prefix})
   set_tests_properties(install PROPERTIES FIXTURES_SETUP installed)
-  set_tests_properties(find_package PROPERTIES FIXTURES_REQUIRED installed)
+  set_tests_properties(find_package examples PROPERTIES FIXTURES_REQUIRED installed)
 endif()

@@ -93,8 +93,18 @@ class UvfitsReader {
 void write_fits_image(const std::filesystem::path& path, View<const double, 2> image, double cell,
                       const Observation& observation);
 
-/// Draws a CPU image with its last row at the top, on a scale that shows faint structure beside a
-/// bright peak. NaN is grey. A small image is enlarged by a whole factor.
-void write_png(const std::filesystem::path& path, View<const double, 2> image);
+enum class PngScale {
+  faint,   ///< From the median to the peak, showing faint structure beside a bright source.
+  linear,  ///< Evenly from the least value to the greatest.
+};
+
+struct PngOptions {
+  PngScale scale = PngScale::faint;
+};
+
+/// Draws a CPU image with its last row at the top. NaN is grey. A small image is enlarged by a
+/// whole factor.
+void write_png(const std::filesystem::path& path, View<const double, 2> image, const PngOptions& options = {});
+void write_png(const std::filesystem::path& path, View<const float, 2> image, const PngOptions& options = {});
 
 }  // namespace tilework

@@ -1,7 +1,13 @@
 #include <cstring>
 
 #include "core/cuda_runtime.hpp"
-#include "core/parallel.hpp"
+#include "tilework/core/arithmetic.hpp"
+#include "tilework/core/threads.hpp"
+#include "tilework/core/view.hpp"
+
+#ifdef __CUDACC__
+#include "tilework/core/launch.cuh"
+#endif
 
 namespace tilework::detail {
 namespace {
@@ -26,6 +32,29 @@ struct CopyElement {
   }
 };
 
+#ifdef __CUDACC__
+constexpr int kThreads = 256;
+
+__global__ void copy_kernel(std::int64_t count, CopyElement element) {
+  const std::int64_t index = std::int64_t{blockIdx.x} * kThreads + threadIdx.x;
+  if (index < count) element(index);
+}
+#endif
+
+void copy_strided(const Device& device, std::int64_t count, const CopyElement& element) {
+#ifdef __CUDACC__
+  if (device.is_cuda()) {
+    cuda::launch(device, copy_kernel, ceil_div(count, kThreads), kThreads, count, element);
+    return;
+  }
+#endif
+  constexpr std::int64_t kPerTask = 4096;
+  run_tasks(device, ceil_div(count, kPerTask), [&](std::int64_t task, int /*thread*/) {
+    const std::int64_t end = min(count, (task + 1) * kPerTask);
+    for (std::int64_t index = task * kPerTask; index < end; ++index) element(index);
+  });
+}
+
 void copy_contiguous(const ByteView& source, const ByteView& target, std::int64_t bytes) {
   if (source.device.is_cpu() && target.device.is_cpu()) {
     std::memcpy(target.data, source.data, bytes);
@@ -49,7 +78,7 @@ void copy_elements(const ByteView& source, const ByteView& target, const Shape& 
   if (source.contiguous && target.contiguous) {
     copy_contiguous(source, target, count * element_bytes);
   } else if (source.device.compatible_with(target.device)) {
-    parallel_for(target.device, count, CopyElement{source, target, shape, element_bytes});
+    copy_strided(target.device, count, CopyElement{source, target, shape, element_bytes});
   } else {
     // Only contiguous memory crosses between devices, so stage a strided side where it lives.
     const Device& device = source.contiguous ? target.device : source.device;

@@ -4,7 +4,7 @@
 #include <map>
 #include <mutex>
 
-#include "core/launch.cuh"
+#include "tilework/core/launch.cuh"
 
 namespace tilework::detail::cuda {
 namespace {
@@ -75,6 +75,17 @@ std::int64_t available_memory(const Device& device) {
   check(cudaMemGetInfo(&free, &total), "asking for free memory");
   return static_cast<std::int64_t>(free) + pool_bytes(device, cudaMemPoolAttrReservedMemCurrent) -
          pool_bytes(device, cudaMemPoolAttrUsedMemCurrent);
+}
+
+int shared_bytes_per_block(const Device& device) {
+  return attribute(device, cudaDevAttrMaxSharedMemoryPerBlockOptin);
+}
+
+bool is_capturing(const Device& device) {
+  const Current current(device);
+  cudaStreamCaptureStatus status = cudaStreamCaptureStatusNone;
+  check(cudaStreamIsCapturing(device.stream(), &status), "asking about a stream");
+  return status != cudaStreamCaptureStatusNone;
 }
 
 void synchronize(const Device& device) {

@@ -16,7 +16,11 @@ std::string why_unusable(int index);
 
 std::string name(const Device& device);
 std::int64_t available_memory(const Device& device);
+int shared_bytes_per_block(const Device& device);
 void synchronize(const Device& device);
+
+/// Whether the stream's work is being recorded in a graph, so that nothing may wait for it.
+bool is_capturing(const Device& device);
 
 /// Null if the GPU has no room.
 void* allocate(const Device& device, std::int64_t bytes);

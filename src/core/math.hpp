@@ -6,29 +6,9 @@
 #include <type_traits>
 
 #include "tilework/core.hpp"
+#include "tilework/core/arithmetic.hpp"
 
 namespace tilework::detail {
-
-template <class T>
-TW_FN constexpr T min(T a, std::type_identity_t<T> b) {
-  return b < a ? b : a;
-}
-
-template <class T>
-TW_FN constexpr T max(T a, std::type_identity_t<T> b) {
-  return a < b ? b : a;
-}
-
-template <class T>
-TW_FN constexpr T magnitude(T a) {
-  return a < 0 ? -a : a;
-}
-
-/// For a >= 0 and b > 0.
-template <class T>
-TW_FN constexpr T ceil_div(T a, std::type_identity_t<T> b) {
-  return (a + b - 1) / b;
-}
 
 /// `x` rounded to T and widened again. GCC 12's vectoriser drops the plain pair of casts.
 template <class T>

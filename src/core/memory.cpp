@@ -11,7 +11,7 @@
 
 #include "core/cuda_runtime.hpp"
 #include "core/math.hpp"
-#include "core/threads.hpp"
+#include "tilework/core/threads.hpp"
 #include "tilework/core/error.hpp"
 
 namespace tilework::detail {

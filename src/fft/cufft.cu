@@ -2,7 +2,7 @@
 
 #include <type_traits>
 
-#include "core/launch.cuh"
+#include "tilework/core/launch.cuh"
 #include "fft/backends.hpp"
 
 namespace tilework::detail {

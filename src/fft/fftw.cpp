@@ -12,7 +12,7 @@
 #include <vector>
 
 #include "core/math.hpp"
-#include "core/threads.hpp"
+#include "tilework/core/threads.hpp"
 #include "fft/backends.hpp"
 
 namespace tilework::detail {

@@ -8,7 +8,7 @@
 #include <limits>
 
 #include "core/access.cuh"
-#include "core/launch.cuh"
+#include "tilework/core/launch.cuh"
 #include "gridding/plan.hpp"
 
 namespace tilework::detail {

@@ -6,7 +6,7 @@
 #include <array>
 #include <mutex>
 
-#include "core/threads.hpp"
+#include "tilework/core/threads.hpp"
 #include "gridding/plan.hpp"
 #include "gridding/taps_cpu.hpp"
 

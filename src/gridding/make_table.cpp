@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "core/math.hpp"
-#include "core/threads.hpp"
+#include "tilework/core/threads.hpp"
 #include "core/units.hpp"
 #include "gridding/sky.hpp"
 #include "tilework/gridding/w_kernels.hpp"

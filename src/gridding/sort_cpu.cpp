@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "core/threads.hpp"
+#include "tilework/core/threads.hpp"
 #include "gridding/plan.hpp"
 
 namespace tilework::detail {

@@ -6,7 +6,7 @@
 #include <cub/device/device_scan.cuh>
 #include <utility>
 
-#include "core/parallel.hpp"
+#include "tilework/loops.hpp"
 #include "gridding/tile_bins.cuh"
 
 namespace tilework::detail {
@@ -128,7 +128,7 @@ void sort_into_bins(const Array<Footprint, 1>& located, const TableShape& table,
   };
   auto keys = make_pair();
   auto order = make_pair();
-  parallel_for(device, located.size(),
+  for_each(device, located.size(),
                MakeKey{located.data(), bins, layout, keys[0].data(), order[0].data()});
   cub::DoubleBuffer<std::uint32_t> key_buffer(keys[0].data(), keys[1].data());
   cub::DoubleBuffer<std::uint32_t> order_buffer(order[0].data(), order[1].data());
@@ -139,21 +139,21 @@ void sort_into_bins(const Array<Footprint, 1>& located, const TableShape& table,
   });
   sorted.order = std::move(order[order_buffer.selector]);
   sorted.bin_starts = Indices::uninitialized(device, {bins.bins() + 1});
-  parallel_for(device, sorted.bin_starts.size(),
+  for_each(device, sorted.bin_starts.size(),
                FindBinStart{key_buffer.Current(), static_cast<std::uint32_t>(sorted.coverage.count),
                             layout.kernel_bits, sorted.bin_starts.data()});
 }
 
 Array<TileTask, 1> share_out(const Device& device, const TileBins& bins) {
   auto ends = Array<std::int64_t, 1>::uninitialized(device, {bins.tiles()});
-  parallel_for(device, bins.tiles(), CountShares{bins, ends.data()});
+  for_each(device, bins.tiles(), CountShares{bins, ends.data()});
   cuda::run_cub(device, "sharing out tiles", [&](void* scratch, std::size_t& bytes) {
     return cub::DeviceScan::InclusiveSum(scratch, bytes, ends.data(), ends.data(), bins.tiles(),
                                          device.stream());
   });
   const std::int64_t count = to_vector(ends.view().subview({{ends.size() - 1}, {ends.size()}}))[0];
   auto tasks = Array<TileTask, 1>::uninitialized(device, {count});
-  parallel_for(device, count, MakeTask{bins, ends.data(), tasks.data()});
+  for_each(device, count, MakeTask{bins, ends.data(), tasks.data()});
   return tasks;
 }
 
@@ -166,7 +166,7 @@ SortedFootprints sort_footprints(OnCuda, Array<Footprint, 1> located, const Cove
   sorted.coverage = coverage;
   sort_into_bins(located, table, sorted);
   sorted.footprints = Array<Footprint, 1>::uninitialized(device, {coverage.count});
-  parallel_for(device, coverage.count,
+  for_each(device, coverage.count,
                GatherFootprint{located.data(), sorted.order.data(), sorted.footprints.data()});
   located = {};
   sorted.tile_tasks = share_out(device, TileBins(coverage, sorted.bin_starts.data()));

@@ -9,7 +9,7 @@
 
 #include <cstdint>
 
-#include "core/launch.cuh"
+#include "tilework/core/launch.cuh"
 #include "gridding/plan.hpp"
 
 namespace tilework::detail {

@@ -4,7 +4,7 @@
 #include <limits>
 #include <vector>
 
-#include "core/parallel.hpp"
+#include "tilework/loops.hpp"
 #include "gridding/kernel_layout.hpp"
 
 namespace tilework {
@@ -132,11 +132,11 @@ KernelData<T> lay_out(const Device& device, const WKernelTable<T>& table) {
                      {device, {std::ssize(starts) * mirrored * mirrored}}};
   const auto device_sources = to_device(device, sources);
   auto row_sums = Array<double, 1>::uninitialized(device, {rows});
-  parallel_for(
+  for_each(
       device, rows,
       LayOutRow<T>{device_sources.data(), data.view(), data.samples.data(), row_sums.data(),
                    data.shape().planes, table.oversampling, device.is_cuda()});
-  parallel_for(device, data.sums.size(),
+  for_each(device, data.sums.size(),
                SumRows<T>{device_sources.data(), data.view(), row_sums.data(), data.sums.data(),
                           device.is_cuda()});
   return data;

@@ -5,7 +5,7 @@
 #include <limits>
 #include <utility>
 
-#include "core/parallel.hpp"
+#include "tilework/loops.hpp"
 #include "gridding/plan.hpp"
 
 namespace tilework {
@@ -110,8 +110,7 @@ std::shared_ptr<PlanData<T>> make_plan(const WKernels<T>& table, const Uvw<Coord
   const Locator locator{static_cast<double>(geometry.size) * geometry.cell, kernels.w_scale,
                         static_cast<int>(geometry.size), kernels.oversampling,
                         kernels.shape().planes};
-  const Coverage coverage = parallel_sum(
-      device, size, Locate<Coordinate>{uvw, locator, {kernels.planes.data()}, located.data()});
+  const Coverage coverage = reduce(device, size, Locate<Coordinate>{uvw, locator, {kernels.planes.data()}, located.data()}, sum<Coverage>);
   clock.finished(&GriddingTimes::locate);
   if (coverage.count == 0) return plan;
   on_backend(device, [&](auto backend) {
@@ -166,9 +165,9 @@ GridResult WProjectionPlan<T>::grid(View<const std::complex<T>, 1> values, View<
   const KernelView<T> kernels = data_->kernels->view();
   StageClock clock(device, options.times);
   auto weighted = Array<Complex<T>, 1>::uninitialized(device, {sorted.coverage.count});
-  result.norm = parallel_sum(device, weighted.size(),
+  result.norm = reduce(device, weighted.size(),
                              Weigh<T>{sorted.footprints.data(), sorted.order.data(), kernels,
-                                      inputs, input_weights, weighted.data()});
+                                      inputs, input_weights, weighted.data()}, sum<double>);
   clock.finished(&GriddingTimes::weigh);
   on_backend(device, [&](auto backend) {
     spread(backend, sorted, kernels, weighted.data(), cells);
@@ -190,7 +189,7 @@ void WProjectionPlan<T>::degrid(View<const std::complex<T>, 2> grid, View<const 
   const auto outputs = as_complex("values", checked(*data_, "values", values));
   const Device& device = cells.device();
   StageClock clock(device, options.times);
-  if (skipped() > 0) parallel_for(device, size(), Clear<T>{outputs});
+  if (skipped() > 0) for_each(device, size(), Clear<T>{outputs});
   if (skipped() == size()) return;
   on_backend(device, [&](auto backend) {
     collect(backend, data_->sorted, data_->kernels->view(), cells, input_weights, outputs);

@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include "core/parallel.hpp"
+#include "tilework/loops.hpp"
 #include "imaging/imager_loops.hpp"
 #include "imaging/memory.hpp"
 #include "tilework/fft.hpp"
@@ -67,7 +67,7 @@ class DirtyImager::State {
     require_argument("weights", piece.weights, device_, {size});
     const Samples samples{piece.uvw, as_complex("values", piece.values), piece.weights,
                           0.5 / geometry_.cell, slices_};
-    const Survey survey = parallel_sum(device_, size, SurveySample{samples});
+    const Survey survey = reduce(device_, size, SurveySample{samples}, sum<Survey>);
     if (survey.counts.used > 0) grid_slices(samples, survey, progress);
     total_ = total_ + survey;
   }
@@ -85,8 +85,7 @@ class DirtyImager::State {
     const auto on_device = to_device(device_, correction);
     auto pixels = Array<double, 2>::uninitialized(device_, sum_.shape());
     const std::int64_t overflowed =
-        parallel_sum(device_, pixels.size(),
-                     CorrectPixel{sum_.data(), on_device.data(), geometry_, norm_, pixels.data()});
+        reduce(device_, pixels.shape(), CorrectPixel{sum_, on_device.data(), geometry_, norm_, pixels}, sum<std::int64_t>);
     require(overflowed == 0, "the weighted visibilities are outside the range of single precision");
     return pixels;
   }
@@ -104,13 +103,12 @@ class DirtyImager::State {
     // The margin makes the grid larger, but must leave the size of its cells in wavelengths alone.
     const double cell = geometry_.cell * static_cast<double>(period_) / static_cast<double>(side());
     for (double slice = survey.first_slice; std::isfinite(slice);) {
-      const NextSlice next =
-          parallel_sum(device_, size,
+      const double next = reduce(device_, size,
                        SelectSlice{samples, slice, uvw, as_complex("values", values.view()).data(),
-                                   weights.data()});
+                                   weights.data()}, minimum<double>);
       norm_ += grid_wprojection(kernels, selected, cell, values, weights, grid_for(slice)).norm;
       if (progress) progress((slice + 1) / (slices_.slice_of(survey.w_max) + 1));
-      slice = next.slice;
+      slice = next;
     }
   }
 
@@ -141,12 +139,12 @@ class DirtyImager::State {
     Grid& grid = highest.mapped();
     const auto cells = as_complex("grid", grid.view());
     const View<Complex<float>, 2> transposed(device_, cells.data(), cells.shape(), {1, side()});
-    parallel_for(device_, side(), FoldMargins{cells, kMargin});
-    parallel_for(device_, side(), FoldMargins{transposed, kMargin});
+    for_each(device_, side(), FoldMargins{cells, kMargin});
+    for_each(device_, side(), FoldMargins{transposed, kMargin});
     const Box<2> inside{{kMargin, kMargin}, {kMargin + period_, kMargin + period_}};
     fft(grid.view().subview(inside));
-    parallel_for(device_, sum_.size(),
-                 AddSlice{cells.subview(inside), geometry_, slices_.middle(slice), sum_.data()});
+    for_each(device_, sum_.shape(),
+                 AddSlice{cells.subview(inside), geometry_, slices_.middle(slice), sum_});
   }
 
   std::int64_t side() const { return period_ + 2 * kMargin; }

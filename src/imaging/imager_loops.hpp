@@ -54,13 +54,10 @@ struct SurveySample {
   }
 };
 
-struct NextSlice {
-  double slice = HUGE_VAL;
-  TW_FN friend NextSlice operator+(NextSlice a, NextSlice b) { return {min(a.slice, b.slice)}; }
-};
 
-/// Makes the gridder's input for one slice, and finds the next slice that is not empty. Samples
-/// outside the slice get NaN coordinates, which the gridder skips.
+
+/// Makes the gridder's input for one slice, and returns a sample's slice if that is a later one.
+/// Samples outside the slice get NaN coordinates, which the gridder skips.
 struct SelectSlice {
   Samples samples;
   double slice;
@@ -68,13 +65,13 @@ struct SelectSlice {
   Complex<float>* values;
   float* weights;
 
-  TW_FN NextSlice operator()(std::int64_t i) const {
+  TW_FN double operator()(std::int64_t i) const {
     const double w = samples.uvw.w(i);
     const double own =
         samples.flagged(i) || samples.too_long(i) ? HUGE_VAL : samples.slices.slice_of(w);
     if (own != slice) {
       uvw(0, i) = uvw(1, i) = uvw(2, i) = NAN;
-      return own > slice ? NextSlice{own} : NextSlice{};
+      return own > slice ? own : HUGE_VAL;
     }
     // The image is real, so conj(V) at (-u, -v, -w) gives the same one, with half of the slices.
     const double sign = w < 0 ? -1 : 1;
@@ -84,7 +81,7 @@ struct SelectSlice {
     values[i] = {static_cast<float>(samples.values(i).re),
                  static_cast<float>(sign * samples.values(i).im)};
     weights[i] = static_cast<float>(samples.weights(i));
-    return {};
+    return HUGE_VAL;
   }
 };
 
@@ -112,9 +109,8 @@ struct Pixel {
   double l;
   double m;
 
-  TW_FN Pixel(const Geometry& image, std::int64_t index)
-      : x(index % image.size - image.size / 2),
-        y(index / image.size - image.size / 2),
+  TW_FN Pixel(const Geometry& image, const Index<2>& index)
+ : x(index[1] - image.size / 2), y(index[0] - image.size / 2),
         l(static_cast<double>(x) * image.cell),
         m(static_cast<double>(y) * image.cell) {}
 };
@@ -124,35 +120,35 @@ struct AddSlice {
   View<const Complex<float>, 2> transform;
   Geometry image;
   double w;
-  double* sum;
+  View<double, 2> sum;
 
-  TW_FN void operator()(std::int64_t i) const {
+  TW_FN void operator()(const Index<2>& i) const {
     const Pixel pixel(image, i);
     const std::int64_t period = transform.shape(0);
     const Complex<float> value =
         transform(pixel.y + (pixel.y < 0 ? period : 0), pixel.x + (pixel.x < 0 ? period : 0));
     const double centring = (pixel.x + pixel.y) % 2 == 0 ? 1 : -1;  // u = v = 0 is at period / 2.
     const double phase = w == 0 ? 0 : 2 * kPi * w * n_minus_one(pixel.l, pixel.m);
-    sum[i] += centring * (value.re * std::cos(phase) + value.im * std::sin(phase));
+    sum(i) += centring * (value.re * std::cos(phase) + value.im * std::sin(phase));
   }
 };
 
 /// Returns 1 for a pixel that should be finite and is not.
 struct CorrectPixel {
-  const double* sum;
+  View<const double, 2> sum;
   const double* correction;  // By distance from the centre.
   Geometry image;
   double norm;
-  double* pixels;
+  View<double, 2> pixels;
 
-  TW_FN std::int64_t operator()(std::int64_t i) const {
+  TW_FN std::int64_t operator()(const Index<2>& i) const {
     const Pixel pixel(image, i);
     if (beyond_horizon(pixel.l, pixel.m)) {
-      pixels[i] = NAN;
+      pixels(i) = NAN;
       return 0;
     }
-    pixels[i] = sum[i] / (norm * correction[magnitude(pixel.x)] * correction[magnitude(pixel.y)]);
-    return std::isfinite(pixels[i]) ? 0 : 1;
+    pixels(i) = sum(i) / (norm * correction[magnitude(pixel.x)] * correction[magnitude(pixel.y)]);
+    return std::isfinite(pixels(i)) ? 0 : 1;
   }
 };
 

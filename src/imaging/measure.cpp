@@ -4,7 +4,7 @@
 #include <bit>
 #include <cmath>
 
-#include "core/parallel.hpp"
+#include "tilework/loops.hpp"
 #include "core/units.hpp"
 #include "imaging/round_angle.hpp"
 #include "tilework/imaging.hpp"
@@ -38,9 +38,9 @@ struct Brightest {
 struct ReadPixel {
   View<const double, 2> image;
 
-  TW_FN Brightest operator()(std::int64_t i) const {
-    const double value = image(i / image.shape(1), i % image.shape(1));
-    return std::isnan(value) ? Brightest{} : Brightest{value, i};
+  TW_FN Brightest operator()(std::int64_t y, std::int64_t x) const {
+    const double value = image(y, x);
+    return std::isnan(value) ? Brightest{} : Brightest{value, y * image.shape(1) + x};
   }
 };
 
@@ -49,7 +49,7 @@ struct ReadPixel {
 
 BaselineRange baseline_range(const Uvw<double>& uvw) {
   detail::require_argument("v", uvw.v, uvw.u.device(), uvw.u.shape());
-  return detail::parallel_sum(uvw.u.device(), uvw.u.size(), detail::MeasureBaseline{uvw});
+  return reduce(uvw.u.device(), uvw.u.size(), detail::MeasureBaseline{uvw}, sum<BaselineRange>);
 }
 
 Geometry choose_geometry(const BaselineRange& baselines, const Geometry& wanted) {
@@ -71,7 +71,7 @@ Geometry choose_geometry(const BaselineRange& baselines, const Geometry& wanted)
 
 Peak find_peak(View<const double, 2> image) {
   const auto [value, index] =
-      detail::parallel_sum(image.device(), image.size(), detail::ReadPixel{image});
+      reduce(image.device(), image.shape(), detail::ReadPixel{image}, sum<detail::Brightest>);
   const std::int64_t width = std::max<std::int64_t>(image.shape(1), 1);
   return {value, index % width, index / width};
 }

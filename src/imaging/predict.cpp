@@ -1,7 +1,8 @@
 #include <cmath>
 #include <vector>
 
-#include "core/parallel.hpp"
+#include "tilework/loops.hpp"
+#include "core/math.hpp"
 #include "core/units.hpp"
 #include "gridding/sky.hpp"
 #include "tilework/imaging.hpp"
@@ -40,7 +41,7 @@ void predict_point_sources(std::span<const PointSource> sources, const Uvw<doubl
             "; expected finite numbers, and a place inside the horizon");
   }
   const auto on_device = to_device(device, host_view(sources));
-  parallel_for(device, values.size(), SumSources{on_device, uvw, as_complex("values", values)});
+  for_each(device, values.size(), SumSources{on_device, uvw, as_complex("values", values)});
 }
 
 }  // namespace tilework

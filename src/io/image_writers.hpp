@@ -7,13 +7,14 @@
 
 namespace tilework::detail {
 
-inline void require_host_image(const View<const double, 2>& image) {
+template <class T>
+void require_host_image(const View<const T, 2>& image) {
   require(!image.empty(), "image has shape ", image.shape(), "; expected at least one pixel");
   require_argument("image", image, Device::cpu(), image.shape());
 }
 
 void write_fits_image(const StagedFile& staged, View<const double, 2> image, double cell,
                       const Observation& observation);
-void write_png(const StagedFile& staged, View<const double, 2> image);
+void write_png(const StagedFile& staged, View<const double, 2> image, const PngOptions& options = {});
 
 }  // namespace tilework::detail

@@ -34,23 +34,30 @@ std::vector<Colour> palette() {
   return colours;
 }
 
-// Black at the median. Linear for a few times the background's spread, then logarithmic to the
+// The faint scale is black at the median, linear for a few times the background's spread, then logarithmic to the
 // peak.
 class Stretch {
  public:
-  explicit Stretch(const View<const double, 2>& image) {
+  Stretch(const View<const double, 2>& image, PngScale scale) : is_linear_(scale == PngScale::linear) {
     std::vector<double> sample;
     const std::int64_t every = (image.size() / kSampled) | 1;
     double peak = -HUGE_VAL;
+    double least = HUGE_VAL;
     std::int64_t seen = 0;
     for (std::int64_t y = 0; y < image.shape(0); ++y) {
       for (std::int64_t x = 0; x < image.shape(1); ++x) {
         if (!std::isfinite(image(y, x))) continue;
         peak = std::max(peak, image(y, x));
+        least = std::min(least, image(y, x));
         if (seen++ % every == 0) sample.push_back(image(y, x));
       }
     }
     if (sample.empty()) return;
+    if (is_linear_) {
+      black_ = least;
+      if (peak > least) knee_ = peak - least;
+      return;
+    }
     std::ranges::sort(sample);
     black_ = sample[sample.size() / 2];
     if (peak == black_) return;
@@ -61,11 +68,13 @@ class Stretch {
 
   png_byte operator()(double value) const {
     if (std::isnan(value)) return kLevels;
-    const double share = std::clamp(std::asinh((value - black_) / knee_) / top_, 0.0, 1.0);
+    const double knees = (value - black_) / knee_;
+    const double share = std::clamp(is_linear_ ? knees : std::asinh(knees) / top_, 0.0, 1.0);
     return static_cast<png_byte>(std::lround(share * (kLevels - 1)));
   }
 
  private:
+  bool is_linear_;
   double black_ = 0;
   double knee_ = 1;
   double top_ = 1;
@@ -73,14 +82,14 @@ class Stretch {
 
 }  // namespace
 
-void detail::write_png(const StagedFile& staged, View<const double, 2> image) {
+void detail::write_png(const StagedFile& staged, View<const double, 2> image, const PngOptions& options) {
   require_host_image(image);
   const std::int64_t side = std::max(image.shape(0), image.shape(1));
   const std::int64_t enlarge = (kLeastSide + side - 1) / side;
   const std::int64_t reduce = (side + kMostSide - 1) / kMostSide;
   const std::int64_t height = (image.shape(0) * enlarge + reduce - 1) / reduce;
   const std::int64_t width = (image.shape(1) * enlarge + reduce - 1) / reduce;
-  const Stretch stretch(image);
+  const Stretch stretch(image, options.scale);
   std::vector<png_byte> levels(height * width);
   for (std::int64_t y = 0; y < image.shape(0) * enlarge; ++y) {
     png_byte* row = &levels[(height - 1 - y / reduce) * width];
@@ -102,10 +111,19 @@ void detail::write_png(const StagedFile& staged, View<const double, 2> image) {
   }
 }
 
-void write_png(const std::filesystem::path& path, View<const double, 2> image) {
+void write_png(const std::filesystem::path& path, View<const double, 2> image, const PngOptions& options) {
   const detail::StagedFile staged(path);
-  detail::write_png(staged, image);
+  detail::write_png(staged, image, options);
   staged.commit();
+}
+
+void write_png(const std::filesystem::path& path, View<const float, 2> image, const PngOptions& options) {
+  detail::require_host_image(image);
+  auto wide = Array<double, 2>::uninitialized(image.device(), image.shape());
+  for (std::int64_t y = 0; y < image.shape(0); ++y) {
+    for (std::int64_t x = 0; x < image.shape(1); ++x) wide(y, x) = image(y, x);
+  }
+  write_png(path, wide, options);
 }
 
 }  // namespace tilework

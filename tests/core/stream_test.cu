@@ -1,6 +1,6 @@
 // What only a file compiled by nvcc can try: the caller's own streams and kernels.
 
-#include "core/launch.cuh"
+#include "tilework/core/launch.cuh"
 #include "gridding/problems.hpp"
 
 namespace tilework::testing {

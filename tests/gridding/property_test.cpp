@@ -1,13 +1,10 @@
-#include <rapidcheck.h>
-
 #include "gridding/problems.hpp"
+#include "support/properties.hpp"
 
 namespace tilework::testing {
 namespace {
 
-int any_between(int low, int high) {
-  return *rc::gen::resize(rc::kNominalSize, rc::gen::inRange(low, high + 1));
-}
+
 
 Shape any_shape() {
   Shape shape{.count = any_between(0, *rc::gen::element(3, 70, 1500)),
@@ -25,8 +22,7 @@ Shape any_shape() {
 template <class T, class Coordinate>
 void any_problem_matches(const Device& device) {
   const auto problem = random_problem<T, Coordinate>(any_between(0, 1 << 30), any_shape());
-  const ::testing::AssertionResult result = matches_plain_loop(device, problem);
-  if (!result) RC_FAIL(result.message());
+  require_success(matches_plain_loop(device, problem));
 }
 
 class GriddingProperty : public DeviceTest {};

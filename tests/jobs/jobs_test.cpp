@@ -76,7 +76,7 @@ TEST_P(Jobs, WritersTakeOblongFlatAndBlankImages) {
     EXPECT_EQ(fs::file_size(file("a.fits")), 2 * 2880);
     EXPECT_GT(fs::file_size(file("a.png")), 100);
   }
-  EXPECT_THAT(error_of([&] { write_png(file("b.png"), {}); }), HasSubstr("at least one pixel"));
+  EXPECT_THAT(error_of([&] { write_png(file("b.png"), View<const double, 2>{}); }), HasSubstr("at least one pixel"));
   EXPECT_EQ(file_count(), 3);
 }
 

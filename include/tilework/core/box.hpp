@@ -39,6 +39,9 @@ class Index {
   std::int64_t values_[N] = {};
 };
 
+template <std::integral... Ints>
+Index(Ints...) -> Index<sizeof...(Ints)>;
+
 /// The indices from `begin` up to, but not including, `end` on every axis.
 template <int N>
 struct Box {

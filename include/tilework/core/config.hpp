@@ -7,6 +7,16 @@
 #define TW_FN
 #endif
 
+/// Before a loop of a fixed length in a rule, unrolls it. Compilers do that by themselves for a few
+/// dozen taps; a rule whose loops remain is not vectorised on the CPU, and is slower on a GPU.
+#if defined(__CUDA_ARCH__) || defined(__clang__)
+#define TW_UNROLL _Pragma("unroll")
+#elif defined(__NVCC__)  // Its front end does not know GCC's pragma, but passes it on.
+#define TW_UNROLL _Pragma("nv_diag_suppress 1675") _Pragma("GCC unroll 65")
+#else
+#define TW_UNROLL _Pragma("GCC unroll 65")
+#endif
+
 namespace tilework {
 
 /// The library's version, as "major.minor.patch".

@@ -29,6 +29,14 @@ Index<N> contiguous_strides(const Index<N>& shape, std::int64_t element_bytes) {
   return strides;
 }
 
+template <int N>
+void require_inside(const Box<N>& box, const Index<N>& shape) {
+  for (int axis = 0; axis < N; ++axis) {
+    require(0 <= box.begin[axis] && box.begin[axis] <= box.end[axis] && box.end[axis] <= shape[axis],
+            "box is ", box, "; expected one inside the shape ", shape);
+  }
+}
+
 }  // namespace detail
 
 /// N-dimensional memory that somebody else owns. `View<const T, N>` is read-only. Strides count
@@ -96,11 +104,7 @@ class View {
 
   /// The part inside `box`, indexed from 0.
   View subview(const Box<N>& box) const {
-    for (int axis = 0; axis < N; ++axis) {
-      detail::require(
-          0 <= box.begin[axis] && box.begin[axis] <= box.end[axis] && box.end[axis] <= shape_[axis],
-          "box is ", box, "; expected one inside the shape ", shape_);
-    }
+    detail::require_inside(box, shape_);
     return {device_, box.empty() ? data_ : &(*this)(box.begin), box.shape(), strides_};
   }
 

@@ -1,0 +1,16 @@
+#include "cub_sum.hpp"
+
+#include <cub/device/device_reduce.cuh>
+
+#include "tilework/core/launch.cuh"
+
+namespace tilework::bench {
+
+void cub_sum(View<const float, 1> values, View<float, 1> total) {
+  detail::cuda::run_cub(values.device(), "summing", [&](void* scratch, std::size_t& bytes) {
+    return cub::DeviceReduce::Sum(scratch, bytes, values.data(), total.data(),
+                                  static_cast<int>(values.size()), values.device().stream());
+  });
+}
+
+}  // namespace tilework::bench

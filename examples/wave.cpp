@@ -1,0 +1,88 @@
+// An acoustic wave in 3-D, to 8th order in space: a shot in a slow layer above a fast one.
+//
+//   wave [picture.png]
+
+#include <cmath>
+#include <cstdint>
+#include <iostream>
+#include <numbers>
+#include <tilework/io.hpp>
+#include <tilework/loops.hpp>
+#include <utility>
+
+namespace tw = tilework;
+
+// Lengths are in cells and times in steps. Axis 0 points up.
+constexpr int kSide = 128;
+constexpr int kInterface = 52;
+constexpr int kShot = 72;      // Its height. It is in the middle of the other axes.
+constexpr float kSlow = 0.2F;  // The scheme is stable up to 0.45.
+constexpr float kFast = 0.3F;
+constexpr int kSteps = 260;
+
+// A Ricker wavelet of period 80, which peaks at step 80.
+TW_FN double wavelet(double time) {
+  const double phase = std::numbers::pi * (time - 80) / 80;
+  return (1 - 2 * phase * phase) * std::exp(-phase * phase);
+}
+
+// One leapfrog step of u_tt = speed^2 (u_xx + u_yy + u_zz) + source.
+struct Wave {
+  float source;
+
+  TW_FN float operator()(tw::Window<float, 3> u, float before, float speed, tw::Cell<3> cell) const {
+    const auto ring = [&](int d) {
+      return u(-d, 0, 0) + u(d, 0, 0) + u(0, -d, 0) + u(0, d, 0) + u(0, 0, -d) + u(0, 0, d);
+    };
+    const float laplacian = -205.F / 24 * u(0, 0, 0) + 8.F / 5 * ring(1) - 1.F / 5 * ring(2) +
+                            8.F / 315 * ring(3) - 1.F / 560 * ring(4);
+    const float kick = cell.index == tw::Index{kShot, kSide / 2, kSide / 2} ? source : 0;
+    return 2 * u(0, 0, 0) - before + speed * speed * laplacian + kick;
+  }
+};
+
+struct Layers {
+  tw::View<float, 3> speed;
+
+  TW_FN void operator()(tw::Index<3> index) const { speed(index) = index[0] < kInterface ? kFast : kSlow; }
+};
+
+// Until an echo arrives, the exact answer is the wavelet, delayed and spread over a sphere.
+struct Squares {
+  tw::View<const float, 3> u;
+  float share;  // Of the computed wave: 1 for the squares of the error, 0 for those of the answer.
+
+  TW_FN double operator()(std::int64_t z, std::int64_t y, std::int64_t x) const {
+    const auto square = [](std::int64_t d) { return static_cast<double>(d * d); };
+    const double r = std::sqrt(square(z - kShot) + square(y - kSide / 2) + square(x - kSide / 2));
+    const double exact = wavelet(kSteps - r / kSlow) / (4 * std::numbers::pi * kSlow * kSlow * r);
+    return std::pow(share * u(z, y, x) - exact, 2);
+  }
+};
+
+int main(int argc, char** argv) try {
+  const tw::Device device = tw::Device::best();
+  const tw::Index<3> shape{kSide, kSide, kSide};
+  tw::Array<float, 3> now(device, shape);
+  tw::Array<float, 3> before(device, shape);
+  tw::Array<float, 3> speed(device, shape);
+  tw::for_each(device, shape, Layers{speed});
+
+  // The old field is read only at the cell itself, so the new one can take its place.
+  for (int step = 0; step < kSteps; ++step) {
+    tw::stencil(tw::inputs(now, tw::pointwise(before), tw::fixed(tw::pointwise(speed))), before,
+                tw::star<4>, Wave{static_cast<float>(wavelet(step))});
+    std::swap(now, before);
+  }
+
+  const tw::Box<3> above_the_echo{{kShot + 20, 0, 0}, shape};
+  const double error = std::sqrt(tw::reduce(device, above_the_echo, Squares{now, 1}, tw::sum<double>) /
+                                 tw::reduce(device, above_the_echo, Squares{now, 0}, tw::sum<double>));
+  std::cout << kSteps << " steps on " << device << " are within " << 100 * error << "% of the exact answer\n";
+  tw::write_png(argc > 1 ? argv[1] : "wave.png", tw::to_device(tw::Device::cpu(), now.view().slice(1, kSide / 2)),
+                {.scale = tw::PngScale::linear});
+  return error < 0.02 ? 0 : 1;
+} catch (const std::exception& error) {
+  std::cerr << error.what() << '\n';
+  return 1;
+}

@@ -1,0 +1,42 @@
+// Small arithmetic that compiles for both the CPU and a GPU. Nothing here is public.
+#pragma once
+
+#include <type_traits>
+
+#include "tilework/core/config.hpp"
+
+namespace tilework::detail {
+
+template <class T>
+TW_FN constexpr T min(T a, std::type_identity_t<T> b) {
+  return b < a ? b : a;
+}
+
+template <class T>
+TW_FN constexpr T max(T a, std::type_identity_t<T> b) {
+  return a < b ? b : a;
+}
+
+template <class T>
+TW_FN constexpr T clamp(T a, std::type_identity_t<T> low, std::type_identity_t<T> high) {
+  return detail::min(detail::max(a, low), high);
+}
+
+template <class T>
+TW_FN constexpr T magnitude(T a) {
+  return a < 0 ? -a : a;
+}
+
+/// For a >= 0 and b > 0.
+template <class T>
+TW_FN constexpr T ceil_div(T a, std::type_identity_t<T> b) {
+  return (a + b - 1) / b;
+}
+
+/// For a >= 0 and b > 0.
+template <class T>
+TW_FN constexpr T round_up(T a, std::type_identity_t<T> b) {
+  return ceil_div(a, b) * b;
+}
+
+}  // namespace tilework::detail

@@ -1,0 +1,156 @@
+// Loops and stencils in one, two and three dimensions, written once for every device.
+//
+//   for_each    a function of each index
+//   reduce      the same, folded to one value; reduce_axis folds each row or column
+//   tiled_for   a function of each index and its neighbours, which a gather has put in fast memory
+//   stencil     a rule from windows on arrays to new values, for one step or many
+//   correlate   a stencil of weights that are known only at run time
+//
+//   Window, star, box, Cell                   loops/window.hpp
+//   inputs, outputs, pointwise, fixed, padded loops/fields.hpp
+//   Values                                    loops/values.hpp
+//   Reduction, sum, minimum, maximum          loops/reduction.hpp
+//   Boundary                                  loops/boundary.hpp
+//   StencilOptions, CorrelateOptions          loops/stencil_options.hpp, loops/correlate.hpp
+//
+// A function that these call is a struct with a const TW_FN call operator, or a TW_FN lambda. It is
+// copied to the device, so it holds views and values, never references. To run it on a GPU, compile
+// the file with nvcc. There, prefer the struct: nvcc calls such a lambda through a pointer on the
+// CPU, which is many times slower. Only correlate is compiled into the library, and needs no nvcc.
+//
+// A range is a count, a shape (an Index) or a Box, which may start anywhere. A function of an index
+// takes one 64-bit integer for each axis, or one Index. Indices are visited in no particular order,
+// on many threads.
+#pragma once
+
+#include <type_traits>
+
+#include "tilework/core.hpp"
+#include "tilework/loops/boundary.hpp"
+#include "tilework/loops/correlate.hpp"
+#include "tilework/loops/dispatch.hpp"
+#include "tilework/loops/fields.hpp"
+#include "tilework/loops/reduction.hpp"
+#include "tilework/loops/stencil_steps.hpp"
+#include "tilework/loops/values.hpp"
+#include "tilework/loops/window.hpp"
+
+namespace tilework {
+inline namespace TW_DETAIL_MODE {
+
+/// Calls `body(index)` once for each index of `range`.
+template <class Range, class Body>
+void for_each(const Device& device, const Range& range, const Body& body) {
+  detail::run_for_each(device, detail::as_box(range), body);
+}
+
+/// Calls `term(index)` once for each index, and returns the fold of the results, or the identity if
+/// there is none. The order depends only on the range and the kind of device, so a result repeats.
+template <class Range, class Term, class T, class Combine>
+T reduce(const Device& device, const Range& range, const Term& term,
+         const Reduction<T, Combine>& reduction) {
+  return detail::on_host<T>(device, [&](T* total) {
+    detail::run_reduce(device, detail::as_box(range), term, reduction, total);
+  });
+}
+
+/// The same without waiting for a GPU: the fold goes to `result`, which has one element.
+template <class Range, class Term, class T, class Combine>
+void reduce(const Device& device, const Range& range, const Term& term,
+            const Reduction<T, Combine>& reduction, std::type_identity_t<View<T, 1>> result) {
+  detail::require_argument("result", result, device, {1});
+  detail::run_reduce(device, detail::as_box(range), term, reduction, result.data());
+}
+
+/// Folds a range of two axes along one, as NumPy's `axis` does: 1 gives a result for each row.
+template <class Range, class Term, class T, class Combine>
+void reduce_axis(const Device& device, const Range& range, int axis, const Term& term,
+                 const Reduction<T, Combine>& reduction, std::type_identity_t<View<T, 1>> results) {
+  detail::run_reduce_axis(device, detail::as_box(range), axis, term, reduction, results);
+}
+
+/// Calls `body(window, index)` once for each index of `range`, where `window(offset)` is
+/// `gather(index + offset)`. The radius is `box<R...>`, `star<R...>`, one integer or an Index.
+///
+/// `gather` is called for indices up to the radius outside the range, corners included, and more
+/// than once for some. Other tiles may be running their bodies then, so it must not read what they
+/// write.
+template <class Range, class Radius, class Gather, class Body>
+void tiled_for(const Device& device, const Range& range, const Radius& radius, const Gather& gather,
+               const Body& body) {
+  detail::run_tiled_for(device, detail::as_box(range), radius, gather, body);
+}
+
+/// The same over an array or view, with zero outside it, or the value given to padded().
+template <class Field, class Radius, class Body>
+void tiled_for(const Field& field, const Radius& radius, const Body& body) {
+  const auto [view, outside] = detail::as_input(field);
+  tilework::tiled_for(view.device(), view.shape(), radius,
+                      detail::ReadPadded<detail::ValueOf<Field>, Field::rank>{view, outside}, body);
+}
+
+/// Sets each cell of `out` to `rule(window)`, where the window is around the same cell of `in`.
+///
+/// Several fields go in inputs() and outputs(). The rule then takes an argument for each input, and
+/// returns Values with one for each output. It may take a Cell last, for the index and the step.
+/// With several steps, the first input that is not fixed() evolves into the first output, the second
+/// into the second, and so on; further outputs are those of the last step. Inputs are left as they
+/// were, and each evolving field takes at most one scratch array.
+///
+/// All fields have one shape and device. An output may be the very same cells as a pointwise()
+/// input; any other overlap with it is an Error. The rule must have no side effects: it is called
+/// more than once for some cells, and on mixtures of the fields' values whose result is dropped.
+template <class Inputs, class Outputs, bool IsStar, int... Radii, class Rule>
+void stencil(const Inputs& in, Outputs&& out, Neighbourhood<IsStar, Radii...> shape, const Rule& rule,
+             const StencilOptions<detail::kRankOf<Inputs>>& options = {}) {
+  detail::run_stencil(detail::as_inputs(in), detail::as_outputs(out), shape, rule, detail::NoReduction{}, options, nullptr);
+}
+
+/// A stencil whose rule returns one more value, after those of the outputs, of which there may be
+/// none. Returns the fold of those values over the cells of the last step.
+template <class Inputs, class Outputs, bool IsStar, int... Radii, class Rule, class T, class Combine>
+T stencil_reduce(const Inputs& in, Outputs&& out, Neighbourhood<IsStar, Radii...> shape,
+                 const Rule& rule, const Reduction<T, Combine>& reduction,
+                 const StencilOptions<detail::kRankOf<Inputs>>& options = {}) {
+  const auto read = detail::as_inputs(in);
+  return detail::on_host<T>(detail::get<0>(read).view.device(), [&](T* total) {
+    detail::run_stencil(read, detail::as_outputs(out), shape, rule, reduction, options, total);
+  });
+}
+
+/// The same without waiting for a GPU: the fold goes to `result`, which has one element.
+template <class Inputs, class Outputs, bool IsStar, int... Radii, class Rule, class T, class Combine>
+void stencil_reduce(const Inputs& in, Outputs&& out, Neighbourhood<IsStar, Radii...> shape,
+                    const Rule& rule, const Reduction<T, Combine>& reduction,
+                    const StencilOptions<detail::kRankOf<Inputs>>& options,
+                    std::type_identity_t<View<T, 1>> result) {
+  const auto read = detail::as_inputs(in);
+  detail::require_argument("result", result, detail::get<0>(read).view.device(), {1});
+  detail::run_stencil(read, detail::as_outputs(out), shape, rule, reduction, options, result.data());
+}
+
+}  // namespace TW_DETAIL_MODE
+
+/// `out(i) = sum over k of weights(k) * in(i + k - size / 2 - origin)`, as scipy.ndimage.correlate.
+///
+/// Elements are float, double or integers. Floats are summed in float, and the rest in double; an
+/// integer result is then rounded towards zero, and wraps if it is out of range. A weight of zero
+/// is left out, so it does not spread a NaN. The weights may have any size, and are on the same
+/// device. `out` must not overlap them or `in`.
+template <class Field>
+void correlate(const Field& in, std::type_identity_t<View<detail::ValueOf<Field>, Field::rank>> out,
+               std::type_identity_t<View<const double, Field::rank>> weights,
+               const CorrelateOptions<Field::rank>& options = {}) {
+  using T = detail::ValueOf<Field>;
+  using enum detail::NumberKind;
+  static_assert(Field::rank <= 3, "correlate takes one, two or three axes");
+  static_assert(std::is_arithmetic_v<T> && !std::is_same_v<T, bool> && sizeof(T) <= 8,
+                "correlate takes float, double or integers");
+  detail::correlate({Field::rank,
+                     std::is_floating_point_v<T> ? floating : std::is_signed_v<T> ? signed_integer : unsigned_integer,
+                     detail::untyped(detail::ConstViewOf<Field>(in)), detail::untyped(out),
+                     detail::untyped(weights), detail::lift(options.boundary), options.outside,
+                     detail::lift(options.origin, 0)});
+}
+
+}  // namespace tilework

@@ -1,0 +1,110 @@
+#pragma once
+
+#include <array>
+#include <bit>
+#include <cstddef>
+#include <type_traits>
+
+#include "tilework/core.hpp"
+#include "tilework/loops/values.hpp"
+
+namespace tilework {
+namespace detail {
+
+/// An array that a loop reads, and how.
+template <class T, int N, bool Windowed = true, bool Evolves = true>
+struct Input {
+  using element_type = T;
+  static constexpr int rank = N;
+  static constexpr bool kWindowed = Windowed;
+  static constexpr bool kEvolves = Evolves;
+
+  View<const T, N> view;
+  T outside;
+};
+
+template <class Field>
+auto as_input(const Field& field) {
+  if constexpr (requires { Field::kWindowed; }) {
+    return field;
+  } else {
+    static_assert(requires { Field::rank; }, "an input is an Array or a View");
+    using T = ValueOf<Field>;
+    return Input<T, Field::rank>{field, std::bit_cast<T>(std::array<std::byte, sizeof(T)>{})};
+  }
+}
+
+template <class Field>
+auto as_output(Field&& field) {
+  using Plain = std::remove_cvref_t<Field>;
+  static_assert(requires { field.data(); }, "an output is an Array or a View");
+  static_assert(!std::is_const_v<std::remove_pointer_t<decltype(field.data())>>,
+                "an output must be writable");
+  using T = ValueOf<Plain>;
+  return View<T, Plain::rank>(field.device(), const_cast<T*>(field.data()), field.shape(),
+ ConstViewOf<Plain>(field).strides());
+}
+
+template <class Fields>
+auto as_inputs(const Fields& fields) {
+  if constexpr (kCountOf<Fields> >= 0) {
+    return fields;
+  } else {
+    return make_values(as_input(fields));
+  }
+}
+
+template <class Fields>
+auto as_outputs(Fields&& fields) {
+  if constexpr (kCountOf<std::remove_cvref_t<Fields>> >= 0) {
+    return fields;
+  } else {
+    return make_values(as_output(fields));
+  }
+}
+
+template <class Fields>
+inline constexpr int kRankOf = TypeAt<decltype(as_inputs(std::declval<const Fields&>())), 0>::rank;
+
+}  // namespace detail
+
+/// A stencil's inputs, in the order of the rule's arguments.
+template <class... Fields>
+auto inputs(const Fields&... fields) {
+  return detail::make_values(detail::as_input(fields)...);
+}
+
+/// A stencil's outputs, in the order of the rule's results.
+template <class... Fields>
+auto outputs(Fields&&... fields) {
+  return detail::make_values(detail::as_output(fields)...);
+}
+
+/// An input that is read only at the cell itself. The rule gets its value, not a window, and it
+/// may also be an output.
+template <class Field>
+auto pointwise(const Field& field) {
+  const auto input = detail::as_input(field);
+  using In = decltype(input);
+  return detail::Input<typename In::element_type, In::rank, false, In::kEvolves>{input.view,
+                                                                                 input.outside};
+}
+
+/// An input that is the same at every step, such as a velocity model.
+template <class Field>
+auto fixed(const Field& field) {
+  const auto input = detail::as_input(field);
+  using In = decltype(input);
+  return detail::Input<typename In::element_type, In::rank, In::kWindowed, false>{input.view,
+                                                                                  input.outside};
+}
+
+/// An input with `outside` beyond a constant boundary. Without this, what lies there is zero.
+template <class Field>
+auto padded(const Field& field, const detail::ValueOf<Field>& outside) {
+  auto input = detail::as_input(field);
+  input.outside = outside;
+  return input;
+}
+
+}  // namespace tilework

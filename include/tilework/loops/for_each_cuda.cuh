@@ -1,0 +1,86 @@
+// for_each on a GPU. Consecutive threads take consecutive indices in C order, so accesses coalesce
+// however short the last axis is. A thread then walks along one axis for a few turns, so that it
+// divides only once and the body's addresses move by a constant.
+#pragma once
+
+#include "tilework/core/launch.cuh"
+#include "tilework/loops/range.hpp"
+
+namespace tilework::detail::cuda {
+
+inline constexpr int kLoopThreads = 256;
+
+/// Shares out a range that is not empty. The walked axis is cut into slabs; within a slab, threads
+/// start at its first 2^`shift_` positions and step by as many.
+template <int N>
+class Walks {
+ public:
+  Walks(const Box<N>& range, std::int64_t wanted_turns) : begin_(range.begin) {
+    // The last axis that is long enough keeps a block's cells closest together.
+    Index<N> shape = range.shape();
+    std::int64_t turns = 0;
+    std::int64_t inner = 1;
+    int chosen = 0;
+    for (int axis = N - 1; axis >= 0 && turns < wanted_turns; inner *= shape[axis--]) {
+      int shift = 0;
+      while (inner << shift < kLoopThreads && std::int64_t{2} << shift <= shape[axis]) ++shift;
+      if (const std::int64_t most = shape[axis] >> shift; most > turns) {
+        turns = most;
+        chosen = axis;
+        shift_ = shift;
+      }
+    }
+    walked_[chosen] = 1;
+    length_ = shape[chosen];
+    const std::int64_t steps = ceil_div(length_, std::int64_t{1} << shift_);
+    const std::int64_t slabs = ceil_div(steps, wanted_turns);
+    turns_ = static_cast<int>(ceil_div(steps, slabs));
+    shape[chosen] = ceil_div(steps, turns_) << shift_;
+    starts_ = {{}, shape};
+    threads_ = starts_.size();
+  }
+
+  std::int64_t blocks() const { return ceil_div(threads_, kLoopThreads); }
+
+  template <int Unroll, class Visit>
+  __device__ void walk(const Visit& visit) const {
+    const std::int64_t thread = std::int64_t{blockIdx.x} * kLoopThreads + threadIdx.x;
+    if (thread >= threads_) return;
+    Index<N> index = index_at(starts_, thread);
+    std::int64_t along = 0;
+    for (int axis = 0; axis < N; ++axis) along += walked_[axis] * index[axis];
+    const std::int64_t skipped = (along >> shift_ << shift_) * (turns_ - 1);
+    const std::int64_t left = ((length_ - 1 - along - skipped) >> shift_) + 1;
+    const auto turns = static_cast<int>(min<std::int64_t>(left, turns_));
+    for (int axis = 0; axis < N; ++axis) index[axis] += begin_[axis] + walked_[axis] * skipped;
+#pragma unroll Unroll
+    for (int turn = 0; turn < turns; ++turn) {
+      visit(index);
+      for (int axis = 0; axis < N; ++axis) index[axis] += walked_[axis] << shift_;
+    }
+  }
+
+ private:
+  Index<N> begin_;
+  Box<N> starts_;
+  std::int64_t threads_;
+  std::int64_t length_;  // Of the walked axis.
+  unsigned walked_[N] = {};  // 1 for that axis. Indexing by its number would take local memory.
+  int shift_ = 0;
+  int turns_;
+};
+
+template <int N, class Body>
+__global__ void __launch_bounds__(kLoopThreads)
+    for_each_kernel(const __grid_constant__ Walks<N> walks, const __grid_constant__ Body body) {
+  walks.template walk<4>([&](const Index<N>& index) { call_at(body, index); });
+}
+
+template <int N, class Body>
+void for_each(const Device& device, const Box<N>& range, const Body& body) {
+  // Several turns a thread only once there are more than enough threads to fill any GPU.
+  const Walks<N> walks(range, clamp<std::int64_t>(range.size() >> 20, 1, 16 * N));
+  launch(device, for_each_kernel<N, Body>, walks.blocks(), kLoopThreads, walks, body);
+}
+
+}  // namespace tilework::detail::cuda

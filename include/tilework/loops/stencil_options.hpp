@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "tilework/loops/boundary.hpp"
+#include "tilework/loops/pass.hpp"
+
+namespace tilework {
+
+template <int N>
+struct StencilOptions {
+  /// At the ends of the arrays, for every input. padded() sets an input's constant.
+  Boundaries<N> boundary = constant;
+
+  /// The number of sweeps. With 0, each evolving input is copied to its output.
+  std::int64_t steps = 1;
+
+  /// What Cell::step is in the first sweep.
+  std::int64_t first_step = 0;
+
+  /// Only these cells are computed. The others keep the input's values through all the steps, and
+  /// the output's own at the end.
+  std::optional<Box<N>> box = {};
+};
+
+namespace detail {
+
+template <int N>
+Domain domain_of(const Index<N>& shape, const StencilOptions<N>& options) {
+  require(0 <= options.steps && options.steps <= kMostIndex, "steps is ", options.steps, "; expected 0 to 2^61");
+  require(-kMostIndex <= options.first_step && options.first_step <= kMostIndex, "first_step is ", options.first_step,
+          "; expected a number within 2^61 of 0");
+  const Box<N> updated = options.box.value_or(Box<N>{{}, shape});
+  require_inside(updated, shape);
+  return {lift(shape, 1), lift(updated), lift(options.boundary)};
+}
+
+}  // namespace detail
+}  // namespace tilework

@@ -1,0 +1,45 @@
+// A range cut into equal tiles.
+#pragma once
+
+#include <cstdint>
+
+#include "tilework/loops/range.hpp"
+
+namespace tilework::detail {
+
+struct Tiling {
+  Box<3> range;
+  Index<3> tile;
+
+  TW_FN Index<3> counts() const {
+    const Index<3> shape = range.shape();
+    return {ceil_div(shape[0], tile[0]), ceil_div(shape[1], tile[1]), ceil_div(shape[2], tile[2])};
+  }
+
+  TW_FN std::int64_t size() const { return Box<3>{{}, counts()}.size(); }
+
+  /// Tiles are numbered in C order, and the last on each axis may be cut short.
+  TW_FN Box<3> operator[](std::int64_t number) const {
+    const Index<3> position = index_at(Box<3>{{}, counts()}, number);
+    Box<3> cells;
+    for (int axis = 0; axis < 3; ++axis) {
+      cells.begin[axis] = range.begin[axis] + position[axis] * tile[axis];
+      cells.end[axis] = min(cells.begin[axis] + tile[axis], range.end[axis]);
+    }
+    return cells;
+  }
+};
+
+/// Tiles that fit in fast memory with a halo of `radius`. Their sides are powers of two.
+/// Throws if the device has no room even for a tile of one cell. `rank` is for the message.
+Tiling tiles_with_halo(const Device& device, const Box<3>& range, const Index<3>& radius, int rank,
+                       std::int64_t cell_bytes);
+
+/// What CPU threads take of one sweep: long rows, and few enough of them in each plane that the
+/// planes of a window stay in cache. They do not depend on the number of threads.
+Tiling sweep_tiles(const Box<3>& range, const Reach& reach, std::int64_t cell_bytes);
+
+/// What CPU threads take of fused sweeps: two copies of a tile and its margin stay in cache.
+Tiling fused_tiles(const Box<3>& range, const Reach& reach, int steps, std::int64_t cell_bytes);
+
+}  // namespace tilework::detail

@@ -1,0 +1,75 @@
+// The arithmetic of correlate for one type of element.
+#pragma once
+
+#include <cstdint>
+#include <type_traits>
+
+#include "tilework/loops/pass.hpp"
+
+namespace tilework::detail {
+
+template <class T>
+struct Correlator {
+  using Sum = std::conditional_t<std::is_same_v<T, float>, float, double>;
+
+  Strided<const T> input;
+  Strided<T> output;
+  Strided<const double> weights;
+  Index<3> weights_shape;
+  Index<3> before;  // The weights that come before the cell itself.
+  Domain domain;
+  Sum outside;
+
+  TW_FN Index<3> after() const {
+    return {weights_shape[0] - 1 - before[0], weights_shape[1] - 1 - before[1], weights_shape[2] - 1 - before[2]};
+  }
+
+  TW_FN Box<3> reached(Box<3> cells) const {
+    for (int axis = 0; axis < 3; ++axis) {
+      cells.begin[axis] -= before[axis];
+      cells.end[axis] += after()[axis];
+    }
+    return cells;
+  }
+
+  TW_FN Sum weight(const Index<3>& which) const { return static_cast<Sum>(*weights.at(which)); }
+
+  TW_FN Sum read(Index<3> cell) const {
+    for (int axis = 0; axis < 3; ++axis) {
+      if (static_cast<std::uint64_t>(cell[axis]) < static_cast<std::uint64_t>(domain.shape[axis])) continue;
+      // Every mode repeats after this many cells, so weights much longer than an axis cost no more.
+      const std::int64_t size = domain.shape[axis];
+      const Boundary mode = domain.boundary[axis];
+      if (mode != Boundary::constant && mode != Boundary::nearest && magnitude(cell[axis]) > 4 * size) {
+        cell[axis] %= 2 * max<std::int64_t>(mode == Boundary::mirror ? size - 1 : size, 1);
+      }
+      cell[axis] = domain.fold(axis, cell[axis]);
+      if (cell[axis] < 0) return outside;
+    }
+    return static_cast<Sum>(*input.at(cell));
+  }
+
+  /// An integer result is cut towards zero, which shows the last bit of a sum. So its products
+  /// round before they are added, and are added in C order, as SciPy's are.
+  TW_FN static Sum add_product(Sum sum, Sum weight, Sum value) {
+#ifdef __CUDA_ARCH__
+    if constexpr (!std::is_floating_point_v<T>) return __dadd_rn(sum, __dmul_rn(weight, value));
+#endif
+    return sum + weight * value;
+  }
+
+  /// C++ leaves a conversion that is out of range undefined, and devices differ in it.
+  TW_FN static T narrow(Sum sum) {
+    if constexpr (std::is_floating_point_v<T>) {
+      return sum;
+    } else {
+      constexpr double kHalf = 0x1p63;
+      if (-kHalf <= sum && sum < kHalf) return static_cast<T>(static_cast<std::int64_t>(sum));
+      return kHalf <= sum && sum < 2 * kHalf ? static_cast<T>(static_cast<std::uint64_t>(sum)) : T{0};
+    }
+  }
+
+  TW_FN void write(const Index<3>& cell, Sum sum) const { *output.at(cell) = narrow(sum); }
+};
+
+}  // namespace tilework::detail
