@@ -29,23 +29,28 @@ template <class T>
 struct Difference {
   const T* a;
   const T* b;
-  TW_FN double operator()(std::int64_t i) const { return std::fabs(static_cast<double>(a[i] - b[i])); }
+  TW_FN double operator()(std::int64_t i) const {
+    return std::fabs(static_cast<double>(a[i] - b[i]));
+  }
 };
 
 template <class T, int N>
 void require_close(const Array<T, N>& result, const Array<T, N>& expected) {
-  const double worst = reduce(result.device(), result.size(), Difference<T>{result.data(), expected.data()}, maximum<double>);
+  const double worst = reduce(result.device(), result.size(),
+                              Difference<T>{result.data(), expected.data()}, maximum<double>);
   detail::require(worst <= (sizeof(T) == 4 ? 1e-5 : 1e-13), "a cell is wrong by ", worst);
 }
 
 /// The floor of a case: `copies` copies of a field, or half as many reads and writes of one.
 template <class T, int N>
-void add_copy(const std::string& name, const Device& device, const Index<N>& shape, int copies = 1) {
+void add_copy(const std::string& name, const Device& device, const Index<N>& shape,
+              int copies = 1) {
   add_case(name, device, "copy", [=](benchmark::State& state) {
     const auto in = random_field<T>(device, shape);
     Array<T, N> out(device, shape);
     time_calls(state, device, [&] {
-      for (int k = 0; k < copies; ++k) copy_bytes(device, in.data(), out.data(), in.size() * sizeof(T));
+      for (int k = 0; k < copies; ++k)
+        copy_bytes(device, in.data(), out.data(), in.size() * sizeof(T));
     });
   });
 }

@@ -28,7 +28,8 @@ struct IsNotDoubled {
 };
 
 template <class T, int N, class Call>
-void add_doubling(const std::string& name, const Device& device, const Index<N>& shape, const Call& call) {
+void add_doubling(const std::string& name, const Device& device, const Index<N>& shape,
+                  const Call& call) {
   add_copy<T>(name, device, shape);
   add_case(name, device, "tilework", [=](benchmark::State& state) {
     const auto in = random_field<T>(device, shape);
@@ -62,9 +63,11 @@ void add_sum(const std::string& name, const Device& device, const std::string& c
     Array<float, 1> totals(device, {count});
     call(values, totals);
     const double total = reduce(device, count, Read<1>{totals}, sum<double>);
-    const double exact = reduce(device, values.size(), Read<1>{{device, values.data(), {values.size()}}}, sum<double>);
+    const double exact = reduce(device, values.size(),
+                                Read<1>{{device, values.data(), {values.size()}}}, sum<double>);
     const double mean = exact / static_cast<double>(values.size());
-    detail::require(std::abs(total / exact - 1) < 1e-5 && std::abs(mean - 0.5) < 1e-3, "the sum is ", total);
+    detail::require(std::abs(total / exact - 1) < 1e-5 && std::abs(mean - 0.5) < 1e-3,
+                    "the sum is ", total);
     time_calls(state, device, [&] { call(values, totals); });
   });
 }
@@ -73,9 +76,10 @@ template <int N>
 void add_sum_baseline(const std::string& name, const Device& device, const Index<N>& shape) {
   if (device.is_cpu()) return add_copy<float>("reduce/" + name, device, shape);
 #if TILEWORK_CUDA
-  add_sum(name, device, "cub", shape, 1, [=](const Array<float, N>& values, Array<float, 1>& total) {
-    cub_sum({device, values.data(), {values.size()}}, total);
-  });
+  add_sum(name, device, "cub", shape, 1,
+          [=](const Array<float, N>& values, Array<float, 1>& total) {
+            cub_sum({device, values.data(), {values.size()}}, total);
+          });
 #endif
 }
 
@@ -83,17 +87,19 @@ template <int N>
 void add_reduce(const std::string& name, const Device& device) {
   const Index<N> shape = shape_for<N>(device);
   add_sum_baseline(name, device, shape);
-  add_sum(name, device, "tilework", shape, 1, [=](const Array<float, N>& values, Array<float, 1>& total) {
-    reduce(device, shape, Read<N>{values}, sum<float>, total);
-  });
+  add_sum(name, device, "tilework", shape, 1,
+          [=](const Array<float, N>& values, Array<float, 1>& total) {
+            reduce(device, shape, Read<N>{values}, sum<float>, total);
+          });
 }
 
 void add_reduce_axis(const std::string& name, const Device& device, int axis) {
   const Index<2> shape = shape_for<2>(device);
   add_sum_baseline(name, device, shape);
-  add_sum(name, device, "tilework", shape, shape[1 - axis], [=](const Array<float, 2>& values, Array<float, 1>& totals) {
-    reduce_axis(device, shape, axis, Read<2>{values}, sum<float>, totals);
-  });
+  add_sum(name, device, "tilework", shape, shape[1 - axis],
+          [=](const Array<float, 2>& values, Array<float, 1>& totals) {
+            reduce_axis(device, shape, axis, Read<2>{values}, sum<float>, totals);
+          });
 }
 
 // `call(in, out, rule)` applies the rule by some other means than stencil.
@@ -125,18 +131,21 @@ struct Apply {
 template <int N>
 void add_tiled_for(const std::string& name, const Device& device) {
   using Rule = Star<float, N, 1>;
-  add_sweep<N, Rule>("tiled_for/" + name, device, [](const auto& in, auto& out, const Rule& rule, const double*) {
-    tiled_for(in, star<1>, Apply<N, Rule>{out, rule});
-  });
+  add_sweep<N, Rule>("tiled_for/" + name, device,
+                     [](const auto& in, auto& out, const Rule& rule, const double*) {
+                       tiled_for(in, star<1>, Apply<N, Rule>{out, rule});
+                     });
 }
 
 template <int N, int R>
 void add_correlate(const std::string& name, const Device& device) {
   using Rule = Cube<float, N, R>;
-  add_sweep<N, Rule>("correlate/" + name, device, [=](const auto& in, auto& out, const Rule&, const double* weights) {
-    const Index<N> sides = detail::lower<N>({Rule::kSide, Rule::kSide, Rule::kSide});
-    correlate(in, out, {device, weights, sides}, {.boundary = constant});
-  });
+  add_sweep<N, Rule>("correlate/" + name, device,
+                     [=](const auto& in, auto& out, const Rule&, const double* weights) {
+                       const Index<N> sides =
+                           detail::lower<N>({Rule::kSide, Rule::kSide, Rule::kSide});
+                       correlate(in, out, {device, weights, sides}, {.boundary = constant});
+                     });
 }
 
 }  // namespace
@@ -147,8 +156,9 @@ void add_loop_cases(const Device& device) {
   add_for_each<double>("1d-double", device, shape_for<1>(device));
   add_for_each<float>("3d", device, shape_for<3>(device));
   add_for_each<float>("3d-short", device, Index{side, side / 3, 3});
-  add_doubling<float>("stencil/1d-pointwise", device, shape_for<1>(device),
-                      [](const auto& in, auto& out) { stencil(pointwise(in), out, star<0>, Twice{}); });
+  add_doubling<float>(
+      "stencil/1d-pointwise", device, shape_for<1>(device),
+      [](const auto& in, auto& out) { stencil(pointwise(in), out, star<0>, Twice{}); });
   add_reduce<1>("1d", device);
   add_reduce<3>("3d", device);
   add_reduce_axis("columns", device, 0);

@@ -24,7 +24,8 @@ struct Star {
       } else if constexpr (N == 2) {
         sum = sum + w[0] * u(-d, 0) + w[1] * u(d, 0) + w[2] * u(0, -d) + w[3] * u(0, d);
       } else {
-        sum = sum + w[0] * u(-d, 0, 0) + w[1] * u(d, 0, 0) + w[2] * u(0, -d, 0) + w[3] * u(0, d, 0) + w[4] * u(0, 0, -d) + w[5] * u(0, 0, d);
+        sum = sum + w[0] * u(-d, 0, 0) + w[1] * u(d, 0, 0) + w[2] * u(0, -d, 0) +
+              w[3] * u(0, d, 0) + w[4] * u(0, 0, -d) + w[5] * u(0, 0, d);
       }
     }
     return sum;
@@ -46,7 +47,8 @@ struct Cube {
     } else {
       for (int z = -R; z <= R; ++z) {
         for (int y = -R; y <= R; ++y) {
-          for (int x = -R; x <= R; ++x) sum += weights[((z + R) * kSide + y + R) * kSide + x + R] * u(z, y, x);
+          for (int x = -R; x <= R; ++x)
+            sum += weights[((z + R) * kSide + y + R) * kSide + x + R] * u(z, y, x);
         }
       }
     }
@@ -73,7 +75,8 @@ Rule weighted() {
   Rule rule{};
   const std::size_t taps = std::size(rule.weights);
   for (std::size_t k = 0; k < taps; ++k) {
-    rule.weights[k] = static_cast<std::remove_extent_t<decltype(rule.weights)>>((0.5 + unit(k)) / static_cast<double>(taps));
+    rule.weights[k] = static_cast<std::remove_extent_t<decltype(rule.weights)>>(
+        (0.5 + unit(k)) / static_cast<double>(taps));
   }
   return rule;
 }
@@ -133,20 +136,22 @@ void naive_sweep(const Array<T, N>& in, Array<T, N>& out, const Rule& rule) {
   const Naive<T, N, Rule> naive{in.data(), out.data(), static_cast<int>(in.shape(0)), rule};
 #ifdef __CUDACC__
   if (in.device().is_cuda()) {
-    detail::cuda::launch(in.device(), naive_kernel<T, N, Rule>, detail::ceil_div(in.size(), 256), 256, naive,
-                         static_cast<unsigned>(in.size()));
+    detail::cuda::launch(in.device(), naive_kernel<T, N, Rule>, detail::ceil_div(in.size(), 256),
+                         256, naive, static_cast<unsigned>(in.size()));
     return;
   }
 #endif
   const std::int64_t inner = in.size() / in.shape(0);
   const std::int64_t share = detail::ceil_div(1 << 16, inner);
-  detail::run_tasks(in.device(), detail::ceil_div(in.shape(0), share), [&](std::int64_t task, int /*thread*/) {
-    Index<N> index;
-    for (index[0] = task * share; index[0] < detail::min((task + 1) * share, in.shape(0));) {
-      naive(index);
-      for (int axis = N - 1; ++index[axis] == in.shape(axis) && axis > 0; --axis) index[axis] = 0;
-    }
-  });
+  detail::run_tasks(
+      in.device(), detail::ceil_div(in.shape(0), share), [&](std::int64_t task, int /*thread*/) {
+        Index<N> index;
+        for (index[0] = task * share; index[0] < detail::min((task + 1) * share, in.shape(0));) {
+          naive(index);
+          for (int axis = N - 1; ++index[axis] == in.shape(axis) && axis > 0; --axis)
+            index[axis] = 0;
+        }
+      });
 }
 
 }  // namespace tilework::bench

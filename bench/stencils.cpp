@@ -9,10 +9,12 @@ namespace tilework::bench {
 namespace {
 
 template <class T, int N, class Rule>
-void add_rule(const Device& device, const std::string& base, std::initializer_list<int> step_counts = {1}) {
+void add_rule(const Device& device, const std::string& base,
+              std::initializer_list<int> step_counts = {1}) {
   for (const int steps : step_counts) {
     for (const bool is_odd : {false, true}) {
-      const std::string name = "stencil/" + base + (steps > 1 ? "-steps" + std::to_string(steps) : "") +
+      const std::string name = "stencil/" + base +
+                               (steps > 1 ? "-steps" + std::to_string(steps) : "") +
                                (sizeof(T) == 8 ? "-double" : "") + (is_odd ? "-odd" : "");
       const Index<N> shape = shape_for<N>(device, is_odd);
       const Rule rule = weighted<Rule>();
@@ -55,7 +57,9 @@ struct FinishLeapfrog {
   const float* speed;
   float* laplacian;
 
-  TW_FN void operator()(std::int64_t i) const { laplacian[i] = 2 * now[i] - before[i] + speed[i] * laplacian[i]; }
+  TW_FN void operator()(std::int64_t i) const {
+    laplacian[i] = 2 * now[i] - before[i] + speed[i] * laplacian[i];
+  }
 };
 
 // Three arrays are read and one is written, so the floor is two copies.
@@ -69,8 +73,11 @@ void add_wave(const Device& device) {
     const auto speed = random_field<float>(device, shape, 2);
     Array<float, 3> expected(device, shape);
     naive_sweep(now, expected, rule.laplacian);
-    for_each(device, now.size(), FinishLeapfrog{now.data(), before.data(), speed.data(), expected.data()});
-    const auto call = [&] { stencil(inputs(now, pointwise(before), fixed(pointwise(speed))), before, star<4>, rule); };
+    for_each(device, now.size(),
+             FinishLeapfrog{now.data(), before.data(), speed.data(), expected.data()});
+    const auto call = [&] {
+      stencil(inputs(now, pointwise(before), fixed(pointwise(speed))), before, star<4>, rule);
+    };
     call();
     require_close(before, expected);
     time_calls(state, device, call);

@@ -10,8 +10,6 @@ namespace tilework::bench {
 
 using Problem = plain::Problem<float>;
 
-
-
 /// The first 1 / `fraction` of each workload's visibilities.
 Problem telescope(int fraction);
 Problem scattered(int fraction);

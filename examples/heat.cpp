@@ -57,9 +57,12 @@ int main(int argc, char** argv) try {
   tw::for_each(device, start.shape(), Start{start});
   tw::stencil(start, end, tw::star<1>, rule, {.boundary = tw::reflect, .steps = steps});
 
-  const double worst = tw::reduce(device, end.shape(), Mistake{end, rule.k * steps}, tw::maximum<double>);
-  std::cout << steps << " steps on " << device << " are within " << worst << " of the exact answer\n";
-  tw::write_png(argc > 1 ? argv[1] : "heat.png", tw::to_device(tw::Device::cpu(), end), {.scale = tw::PngScale::linear});
+  const double worst =
+      tw::reduce(device, end.shape(), Mistake{end, rule.k * steps}, tw::maximum<double>);
+  std::cout << steps << " steps on " << device << " are within " << worst
+            << " of the exact answer\n";
+  tw::write_png(argc > 1 ? argv[1] : "heat.png", tw::to_device(tw::Device::cpu(), end),
+                {.scale = tw::PngScale::linear});
   return worst < 1e-4 ? 0 : 1;
 } catch (const std::exception& error) {
   std::cerr << error.what() << '\n';

@@ -30,7 +30,8 @@ TW_FN double wavelet(double time) {
 struct Wave {
   float source;
 
-  TW_FN float operator()(tw::Window<float, 3> u, float before, float speed, tw::Cell<3> cell) const {
+  TW_FN float operator()(tw::Window<float, 3> u, float before, float speed,
+                         tw::Cell<3> cell) const {
     const auto ring = [&](int d) {
       return u(-d, 0, 0) + u(d, 0, 0) + u(0, -d, 0) + u(0, d, 0) + u(0, 0, -d) + u(0, 0, d);
     };
@@ -44,7 +45,9 @@ struct Wave {
 struct Layers {
   tw::View<float, 3> speed;
 
-  TW_FN void operator()(tw::Index<3> index) const { speed(index) = index[0] < kInterface ? kFast : kSlow; }
+  TW_FN void operator()(tw::Index<3> index) const {
+    speed(index) = index[0] < kInterface ? kFast : kSlow;
+  }
 };
 
 // Until an echo arrives, the exact answer is the wavelet, delayed and spread over a sphere.
@@ -76,10 +79,13 @@ int main(int argc, char** argv) try {
   }
 
   const tw::Box<3> above_the_echo{{kShot + 20, 0, 0}, shape};
-  const double error = std::sqrt(tw::reduce(device, above_the_echo, Squares{now, 1}, tw::sum<double>) /
-                                 tw::reduce(device, above_the_echo, Squares{now, 0}, tw::sum<double>));
-  std::cout << kSteps << " steps on " << device << " are within " << 100 * error << "% of the exact answer\n";
-  tw::write_png(argc > 1 ? argv[1] : "wave.png", tw::to_device(tw::Device::cpu(), now.view().slice(1, kSide / 2)),
+  const double error =
+      std::sqrt(tw::reduce(device, above_the_echo, Squares{now, 1}, tw::sum<double>) /
+                tw::reduce(device, above_the_echo, Squares{now, 0}, tw::sum<double>));
+  std::cout << kSteps << " steps on " << device << " are within " << 100 * error
+            << "% of the exact answer\n";
+  tw::write_png(argc > 1 ? argv[1] : "wave.png",
+                tw::to_device(tw::Device::cpu(), now.view().slice(1, kSide / 2)),
                 {.scale = tw::PngScale::linear});
   return error < 0.02 ? 0 : 1;
 } catch (const std::exception& error) {

@@ -12,7 +12,8 @@ tilework_sources(tilework-tests
            loops/stencil_3d_test.cpp loops/stencil_fields_test.cpp
   CUDA core/stream_test.cu loops/gpu_test.cu)
 target_include_directories(tilework-tests PRIVATE .)
-target_link_libraries(tilework-tests PRIVATE tilework::jobs GTest::gmock rapidcheck hwy::hwy)
+target_link_libraries(tilework-tests PRIVATE tilework::jobs GTest::gmock rapidcheck hwy::hwy
+                                             PNG::PNG)
 add_test(NAME library COMMAND tilework-tests --gtest_brief=1)
 
 set(pytest Python3::Interpreter -B -m pytest -q -rs -p no:cacheprovider)
@@ -40,7 +41,9 @@ if(TILEWORK_INSTALL)
   set(prefix ${CMAKE_CURRENT_BINARY_DIR}/prefix)
   add_test(NAME install COMMAND ${CMAKE_COMMAND} --install ${PROJECT_BINARY_DIR} --prefix ${prefix})
   add_package_test(find_package ${package} -DCMAKE_PREFIX_PATH=${prefix})
-  add_package_test(examples ${PROJECT_SOURCE_DIR}/examples -DCMAKE_PREFIX_PATH=${prefix})
+  # For the oldest GPUs, whose loads take another path.
+  add_package_test(examples ${PROJECT_SOURCE_DIR}/examples -DCMAKE_PREFIX_PATH=${prefix}
+                   -DCMAKE_CUDA_ARCHITECTURES=75-virtual --no-warn-unused-cli)
   set_tests_properties(install PROPERTIES FIXTURES_SETUP installed)
   set_tests_properties(find_package examples PROPERTIES FIXTURES_REQUIRED installed)
 endif()

@@ -104,7 +104,9 @@ struct PngOptions {
 
 /// Draws a CPU image with its last row at the top. NaN is grey. A small image is enlarged by a
 /// whole factor.
-void write_png(const std::filesystem::path& path, View<const double, 2> image, const PngOptions& options = {});
-void write_png(const std::filesystem::path& path, View<const float, 2> image, const PngOptions& options = {});
+void write_png(const std::filesystem::path& path, View<const double, 2> image,
+               const PngOptions& options = {});
+void write_png(const std::filesystem::path& path, View<const float, 2> image,
+               const PngOptions& options = {});
 
 }  // namespace tilework

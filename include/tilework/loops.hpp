@@ -93,22 +93,24 @@ void tiled_for(const Field& field, const Radius& radius, const Body& body) {
 ///
 /// Several fields go in inputs() and outputs(). The rule then takes an argument for each input, and
 /// returns Values with one for each output. It may take a Cell last, for the index and the step.
-/// With several steps, the first input that is not fixed() evolves into the first output, the second
-/// into the second, and so on; further outputs are those of the last step. Inputs are left as they
-/// were, and each evolving field takes at most one scratch array.
+/// With several steps, the first input that is not fixed() evolves into the first output, the
+/// second into the second, and so on; further outputs are those of the last step. Inputs are left
+/// as they were, and each evolving field takes at most one scratch array.
 ///
 /// All fields have one shape and device. An output may be the very same cells as a pointwise()
 /// input; any other overlap with it is an Error. The rule must have no side effects: it is called
 /// more than once for some cells, and on mixtures of the fields' values whose result is dropped.
 template <class Inputs, class Outputs, bool IsStar, int... Radii, class Rule>
-void stencil(const Inputs& in, Outputs&& out, Neighbourhood<IsStar, Radii...> shape, const Rule& rule,
-             const StencilOptions<detail::kRankOf<Inputs>>& options = {}) {
-  detail::run_stencil(detail::as_inputs(in), detail::as_outputs(out), shape, rule, detail::NoReduction{}, options, nullptr);
+void stencil(const Inputs& in, Outputs&& out, Neighbourhood<IsStar, Radii...> shape,
+             const Rule& rule, const StencilOptions<detail::kRankOf<Inputs>>& options = {}) {
+  detail::run_stencil(detail::as_inputs(in), detail::as_outputs(out), shape, rule,
+                      detail::NoReduction{}, options, nullptr);
 }
 
 /// A stencil whose rule returns one more value, after those of the outputs, of which there may be
 /// none. Returns the fold of those values over the cells of the last step.
-template <class Inputs, class Outputs, bool IsStar, int... Radii, class Rule, class T, class Combine>
+template <class Inputs, class Outputs, bool IsStar, int... Radii, class Rule, class T,
+          class Combine>
 T stencil_reduce(const Inputs& in, Outputs&& out, Neighbourhood<IsStar, Radii...> shape,
                  const Rule& rule, const Reduction<T, Combine>& reduction,
                  const StencilOptions<detail::kRankOf<Inputs>>& options = {}) {
@@ -119,14 +121,16 @@ T stencil_reduce(const Inputs& in, Outputs&& out, Neighbourhood<IsStar, Radii...
 }
 
 /// The same without waiting for a GPU: the fold goes to `result`, which has one element.
-template <class Inputs, class Outputs, bool IsStar, int... Radii, class Rule, class T, class Combine>
+template <class Inputs, class Outputs, bool IsStar, int... Radii, class Rule, class T,
+          class Combine>
 void stencil_reduce(const Inputs& in, Outputs&& out, Neighbourhood<IsStar, Radii...> shape,
                     const Rule& rule, const Reduction<T, Combine>& reduction,
                     const StencilOptions<detail::kRankOf<Inputs>>& options,
                     std::type_identity_t<View<T, 1>> result) {
   const auto read = detail::as_inputs(in);
   detail::require_argument("result", result, detail::get<0>(read).view.device(), {1});
-  detail::run_stencil(read, detail::as_outputs(out), shape, rule, reduction, options, result.data());
+  detail::run_stencil(read, detail::as_outputs(out), shape, rule, reduction, options,
+                      result.data());
 }
 
 }  // namespace TW_DETAIL_MODE
@@ -147,7 +151,9 @@ void correlate(const Field& in, std::type_identity_t<View<detail::ValueOf<Field>
   static_assert(std::is_arithmetic_v<T> && !std::is_same_v<T, bool> && sizeof(T) <= 8,
                 "correlate takes float, double or integers");
   detail::correlate({Field::rank,
-                     std::is_floating_point_v<T> ? floating : std::is_signed_v<T> ? signed_integer : unsigned_integer,
+                     std::is_floating_point_v<T> ? floating
+                     : std::is_signed_v<T>       ? signed_integer
+                                                 : unsigned_integer,
                      detail::untyped(detail::ConstViewOf<Field>(in)), detail::untyped(out),
                      detail::untyped(weights), detail::lift(options.boundary), options.outside,
                      detail::lift(options.origin, 0)});

@@ -2,6 +2,7 @@
 
 #include "core/cuda_runtime.hpp"
 #include "tilework/core/arithmetic.hpp"
+#include "tilework/core/memory.hpp"
 #include "tilework/core/threads.hpp"
 #include "tilework/core/view.hpp"
 

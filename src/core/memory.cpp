@@ -11,8 +11,8 @@
 
 #include "core/cuda_runtime.hpp"
 #include "core/math.hpp"
-#include "tilework/core/threads.hpp"
 #include "tilework/core/error.hpp"
+#include "tilework/core/threads.hpp"
 
 namespace tilework::detail {
 namespace {

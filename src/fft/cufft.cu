@@ -2,8 +2,8 @@
 
 #include <type_traits>
 
-#include "tilework/core/launch.cuh"
 #include "fft/backends.hpp"
+#include "tilework/core/launch.cuh"
 
 namespace tilework::detail {
 namespace {

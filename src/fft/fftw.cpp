@@ -12,8 +12,8 @@
 #include <vector>
 
 #include "core/math.hpp"
-#include "tilework/core/threads.hpp"
 #include "fft/backends.hpp"
+#include "tilework/core/threads.hpp"
 
 namespace tilework::detail {
 namespace {

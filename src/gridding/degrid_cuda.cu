@@ -8,8 +8,8 @@
 #include <limits>
 
 #include "core/access.cuh"
-#include "tilework/core/launch.cuh"
 #include "gridding/plan.hpp"
+#include "tilework/core/launch.cuh"
 
 namespace tilework::detail {
 namespace {

@@ -6,9 +6,9 @@
 #include <array>
 #include <mutex>
 
-#include "tilework/core/threads.hpp"
 #include "gridding/plan.hpp"
 #include "gridding/taps_cpu.hpp"
+#include "tilework/core/threads.hpp"
 
 namespace tilework::detail {
 namespace {

@@ -9,9 +9,9 @@
 #include <vector>
 
 #include "core/math.hpp"
-#include "tilework/core/threads.hpp"
 #include "core/units.hpp"
 #include "gridding/sky.hpp"
+#include "tilework/core/threads.hpp"
 #include "tilework/gridding/w_kernels.hpp"
 
 namespace tilework {

@@ -4,8 +4,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "tilework/core/threads.hpp"
 #include "gridding/plan.hpp"
+#include "tilework/core/threads.hpp"
 
 namespace tilework::detail {
 namespace {

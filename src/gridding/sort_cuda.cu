@@ -6,8 +6,8 @@
 #include <cub/device/device_scan.cuh>
 #include <utility>
 
-#include "tilework/loops.hpp"
 #include "gridding/tile_bins.cuh"
+#include "tilework/loops.hpp"
 
 namespace tilework::detail {
 namespace {
@@ -129,7 +129,7 @@ void sort_into_bins(const Array<Footprint, 1>& located, const TableShape& table,
   auto keys = make_pair();
   auto order = make_pair();
   for_each(device, located.size(),
-               MakeKey{located.data(), bins, layout, keys[0].data(), order[0].data()});
+           MakeKey{located.data(), bins, layout, keys[0].data(), order[0].data()});
   cub::DoubleBuffer<std::uint32_t> key_buffer(keys[0].data(), keys[1].data());
   cub::DoubleBuffer<std::uint32_t> order_buffer(order[0].data(), order[1].data());
   cuda::run_cub(device, "sorting visibilities", [&](void* scratch, std::size_t& bytes) {
@@ -140,8 +140,8 @@ void sort_into_bins(const Array<Footprint, 1>& located, const TableShape& table,
   sorted.order = std::move(order[order_buffer.selector]);
   sorted.bin_starts = Indices::uninitialized(device, {bins.bins() + 1});
   for_each(device, sorted.bin_starts.size(),
-               FindBinStart{key_buffer.Current(), static_cast<std::uint32_t>(sorted.coverage.count),
-                            layout.kernel_bits, sorted.bin_starts.data()});
+           FindBinStart{key_buffer.Current(), static_cast<std::uint32_t>(sorted.coverage.count),
+                        layout.kernel_bits, sorted.bin_starts.data()});
 }
 
 Array<TileTask, 1> share_out(const Device& device, const TileBins& bins) {
@@ -167,7 +167,7 @@ SortedFootprints sort_footprints(OnCuda, Array<Footprint, 1> located, const Cove
   sort_into_bins(located, table, sorted);
   sorted.footprints = Array<Footprint, 1>::uninitialized(device, {coverage.count});
   for_each(device, coverage.count,
-               GatherFootprint{located.data(), sorted.order.data(), sorted.footprints.data()});
+           GatherFootprint{located.data(), sorted.order.data(), sorted.footprints.data()});
   located = {};
   sorted.tile_tasks = share_out(device, TileBins(coverage, sorted.bin_starts.data()));
   return sorted;

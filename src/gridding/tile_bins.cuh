@@ -9,8 +9,8 @@
 
 #include <cstdint>
 
-#include "tilework/core/launch.cuh"
 #include "gridding/plan.hpp"
+#include "tilework/core/launch.cuh"
 
 namespace tilework::detail {
 

@@ -4,8 +4,8 @@
 #include <limits>
 #include <vector>
 
-#include "tilework/loops.hpp"
 #include "gridding/kernel_layout.hpp"
+#include "tilework/loops.hpp"
 
 namespace tilework {
 namespace detail {
@@ -132,13 +132,12 @@ KernelData<T> lay_out(const Device& device, const WKernelTable<T>& table) {
                      {device, {std::ssize(starts) * mirrored * mirrored}}};
   const auto device_sources = to_device(device, sources);
   auto row_sums = Array<double, 1>::uninitialized(device, {rows});
-  for_each(
-      device, rows,
-      LayOutRow<T>{device_sources.data(), data.view(), data.samples.data(), row_sums.data(),
-                   data.shape().planes, table.oversampling, device.is_cuda()});
+  for_each(device, rows,
+           LayOutRow<T>{device_sources.data(), data.view(), data.samples.data(), row_sums.data(),
+                        data.shape().planes, table.oversampling, device.is_cuda()});
   for_each(device, data.sums.size(),
-               SumRows<T>{device_sources.data(), data.view(), row_sums.data(), data.sums.data(),
-                          device.is_cuda()});
+           SumRows<T>{device_sources.data(), data.view(), row_sums.data(), data.sums.data(),
+                      device.is_cuda()});
   return data;
 }
 

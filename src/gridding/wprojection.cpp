@@ -5,8 +5,8 @@
 #include <limits>
 #include <utility>
 
-#include "tilework/loops.hpp"
 #include "gridding/plan.hpp"
+#include "tilework/loops.hpp"
 
 namespace tilework {
 namespace detail {
@@ -110,7 +110,9 @@ std::shared_ptr<PlanData<T>> make_plan(const WKernels<T>& table, const Uvw<Coord
   const Locator locator{static_cast<double>(geometry.size) * geometry.cell, kernels.w_scale,
                         static_cast<int>(geometry.size), kernels.oversampling,
                         kernels.shape().planes};
-  const Coverage coverage = reduce(device, size, Locate<Coordinate>{uvw, locator, {kernels.planes.data()}, located.data()}, sum<Coverage>);
+  const Coverage coverage = reduce(
+      device, size, Locate<Coordinate>{uvw, locator, {kernels.planes.data()}, located.data()},
+      sum<Coverage>);
   clock.finished(&GriddingTimes::locate);
   if (coverage.count == 0) return plan;
   on_backend(device, [&](auto backend) {
@@ -166,8 +168,9 @@ GridResult WProjectionPlan<T>::grid(View<const std::complex<T>, 1> values, View<
   StageClock clock(device, options.times);
   auto weighted = Array<Complex<T>, 1>::uninitialized(device, {sorted.coverage.count});
   result.norm = reduce(device, weighted.size(),
-                             Weigh<T>{sorted.footprints.data(), sorted.order.data(), kernels,
-                                      inputs, input_weights, weighted.data()}, sum<double>);
+                       Weigh<T>{sorted.footprints.data(), sorted.order.data(), kernels, inputs,
+                                input_weights, weighted.data()},
+                       sum<double>);
   clock.finished(&GriddingTimes::weigh);
   on_backend(device, [&](auto backend) {
     spread(backend, sorted, kernels, weighted.data(), cells);

@@ -4,10 +4,10 @@
 #include <optional>
 #include <vector>
 
-#include "tilework/loops.hpp"
 #include "imaging/imager_loops.hpp"
 #include "imaging/memory.hpp"
 #include "tilework/fft.hpp"
+#include "tilework/loops.hpp"
 
 namespace tilework {
 
@@ -85,7 +85,8 @@ class DirtyImager::State {
     const auto on_device = to_device(device_, correction);
     auto pixels = Array<double, 2>::uninitialized(device_, sum_.shape());
     const std::int64_t overflowed =
-        reduce(device_, pixels.shape(), CorrectPixel{sum_, on_device.data(), geometry_, norm_, pixels}, sum<std::int64_t>);
+        reduce(device_, pixels.shape(),
+               CorrectPixel{sum_, on_device.data(), geometry_, norm_, pixels}, sum<std::int64_t>);
     require(overflowed == 0, "the weighted visibilities are outside the range of single precision");
     return pixels;
   }
@@ -103,9 +104,11 @@ class DirtyImager::State {
     // The margin makes the grid larger, but must leave the size of its cells in wavelengths alone.
     const double cell = geometry_.cell * static_cast<double>(period_) / static_cast<double>(side());
     for (double slice = survey.first_slice; std::isfinite(slice);) {
-      const double next = reduce(device_, size,
-                       SelectSlice{samples, slice, uvw, as_complex("values", values.view()).data(),
-                                   weights.data()}, minimum<double>);
+      const double next =
+          reduce(device_, size,
+                 SelectSlice{samples, slice, uvw, as_complex("values", values.view()).data(),
+                             weights.data()},
+                 minimum<double>);
       norm_ += grid_wprojection(kernels, selected, cell, values, weights, grid_for(slice)).norm;
       if (progress) progress((slice + 1) / (slices_.slice_of(survey.w_max) + 1));
       slice = next;
@@ -144,7 +147,7 @@ class DirtyImager::State {
     const Box<2> inside{{kMargin, kMargin}, {kMargin + period_, kMargin + period_}};
     fft(grid.view().subview(inside));
     for_each(device_, sum_.shape(),
-                 AddSlice{cells.subview(inside), geometry_, slices_.middle(slice), sum_});
+             AddSlice{cells.subview(inside), geometry_, slices_.middle(slice), sum_});
   }
 
   std::int64_t side() const { return period_ + 2 * kMargin; }

@@ -54,8 +54,6 @@ struct SurveySample {
   }
 };
 
-
-
 /// Makes the gridder's input for one slice, and returns a sample's slice if that is a later one.
 /// Samples outside the slice get NaN coordinates, which the gridder skips.
 struct SelectSlice {
@@ -110,7 +108,8 @@ struct Pixel {
   double m;
 
   TW_FN Pixel(const Geometry& image, const Index<2>& index)
- : x(index[1] - image.size / 2), y(index[0] - image.size / 2),
+      : x(index[1] - image.size / 2),
+        y(index[0] - image.size / 2),
         l(static_cast<double>(x) * image.cell),
         m(static_cast<double>(y) * image.cell) {}
 };

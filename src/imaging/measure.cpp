@@ -4,10 +4,10 @@
 #include <bit>
 #include <cmath>
 
-#include "tilework/loops.hpp"
 #include "core/units.hpp"
 #include "imaging/round_angle.hpp"
 #include "tilework/imaging.hpp"
+#include "tilework/loops.hpp"
 
 namespace tilework {
 namespace detail {

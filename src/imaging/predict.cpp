@@ -1,11 +1,11 @@
 #include <cmath>
 #include <vector>
 
-#include "tilework/loops.hpp"
 #include "core/math.hpp"
 #include "core/units.hpp"
 #include "gridding/sky.hpp"
 #include "tilework/imaging.hpp"
+#include "tilework/loops.hpp"
 
 namespace tilework {
 namespace detail {

@@ -34,11 +34,12 @@ std::vector<Colour> palette() {
   return colours;
 }
 
-// The faint scale is black at the median, linear for a few times the background's spread, then logarithmic to the
-// peak.
+// The faint scale is black at the median, linear for a few times the background's spread, then
+// logarithmic to the peak.
 class Stretch {
  public:
-  Stretch(const View<const double, 2>& image, PngScale scale) : is_linear_(scale == PngScale::linear) {
+  Stretch(const View<const double, 2>& image, PngScale scale)
+      : is_linear_(scale == PngScale::linear) {
     std::vector<double> sample;
     const std::int64_t every = (image.size() / kSampled) | 1;
     double peak = -HUGE_VAL;
@@ -82,7 +83,8 @@ class Stretch {
 
 }  // namespace
 
-void detail::write_png(const StagedFile& staged, View<const double, 2> image, const PngOptions& options) {
+void detail::write_png(const StagedFile& staged, View<const double, 2> image,
+                       const PngOptions& options) {
   require_host_image(image);
   const std::int64_t side = std::max(image.shape(0), image.shape(1));
   const std::int64_t enlarge = (kLeastSide + side - 1) / side;
@@ -111,13 +113,15 @@ void detail::write_png(const StagedFile& staged, View<const double, 2> image, co
   }
 }
 
-void write_png(const std::filesystem::path& path, View<const double, 2> image, const PngOptions& options) {
+void write_png(const std::filesystem::path& path, View<const double, 2> image,
+               const PngOptions& options) {
   const detail::StagedFile staged(path);
   detail::write_png(staged, image, options);
   staged.commit();
 }
 
-void write_png(const std::filesystem::path& path, View<const float, 2> image, const PngOptions& options) {
+void write_png(const std::filesystem::path& path, View<const float, 2> image,
+               const PngOptions& options) {
   detail::require_host_image(image);
   auto wide = Array<double, 2>::uninitialized(image.device(), image.shape());
   for (std::int64_t y = 0; y < image.shape(0); ++y) {

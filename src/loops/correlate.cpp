@@ -29,7 +29,9 @@ struct SumDirectly {
         for (std::int64_t x = 0; x < size[2]; ++x) {
           const auto weight = job.weight({z, y, x});
           if (weight == 0) continue;
-          sum = job.add_product(sum, weight, job.read({cell[0] + z - job.before[0], cell[1] + y - job.before[1], cell[2] + x - job.before[2]}));
+          sum = job.add_product(sum, weight,
+                                job.read({cell[0] + z - job.before[0], cell[1] + y - job.before[1],
+                                          cell[2] + x - job.before[2]}));
         }
       }
     }
@@ -38,7 +40,8 @@ struct SumDirectly {
 };
 
 template <class T>
-void gather_row(const Correlator<T>& job, Index<3> first, std::int64_t count, typename Correlator<T>::Sum* row) {
+void gather_row(const Correlator<T>& job, Index<3> first, std::int64_t count,
+                typename Correlator<T>::Sum* row) {
   const std::int64_t begin = clamp(-first[2], 0, count);
   const std::int64_t end = clamp(job.domain.shape[2] - first[2], begin, count);
   for (std::int64_t k = 0; k < begin; ++k) row[k] = job.read({first[0], first[1], first[2] + k});
@@ -50,7 +53,8 @@ void gather_row(const Correlator<T>& job, Index<3> first, std::int64_t count, ty
   }
   const T* from = job.input.at(first);
   const std::int64_t stride = job.input.strides[2];
-  for (std::int64_t k = begin; k < end; ++k) row[k] = static_cast<typename Correlator<T>::Sum>(from[k * stride]);
+  for (std::int64_t k = begin; k < end; ++k)
+    row[k] = static_cast<typename Correlator<T>::Sum>(from[k * stride]);
 }
 
 template <class T>
@@ -61,7 +65,8 @@ void correlate_on_cpu(const Device& device, const Correlator<T>& job, const Tili
   std::vector<Tap<Sum>> taps;
   for (std::int64_t k = 0; k < all_weights.size(); ++k) {
     const Index<3> at = index_at(all_weights, k);
-    if (job.weight(at) != 0) taps.push_back({(at[0] * padded[1] + at[1]) * padded[2] + at[2], job.weight(at)});
+    if (job.weight(at) != 0)
+      taps.push_back({(at[0] * padded[1] + at[1]) * padded[2] + at[2], job.weight(at)});
   }
   run_tasks(device, tiles.size(), [&](std::int64_t task, int /*thread*/) {
     const Box<3> inner = tiles[task];
@@ -71,7 +76,8 @@ void correlate_on_cpu(const Device& device, const Correlator<T>& job, const Tili
     auto sums = Array<Sum, 1>::uninitialized(Device::cpu(), {shape[2]});
     for (std::int64_t z = 0; z < outer.shape()[0]; ++z) {
       for (std::int64_t y = 0; y < outer.shape()[1]; ++y) {
-        gather_row(job, {outer.begin[0] + z, outer.begin[1] + y, outer.begin[2]}, outer.shape()[2], &tile(z, y, 0));
+        gather_row(job, {outer.begin[0] + z, outer.begin[1] + y, outer.begin[2]}, outer.shape()[2],
+                   &tile(z, y, 0));
       }
     }
     const std::int64_t stride = job.output.strides[2];
@@ -91,7 +97,8 @@ void correlate_as(const Correlation& call) {
   using Sum = typename Correlator<T>::Sum;
   const Device& device = call.input.device;
   const auto memory = [](const Untyped& array, auto* type) {
-    return Strided<std::remove_pointer_t<decltype(type)>>{static_cast<decltype(type)>(const_cast<void*>(array.data)), array.strides};
+    return Strided<std::remove_pointer_t<decltype(type)>>{
+        static_cast<decltype(type)>(const_cast<void*>(array.data)), array.strides};
   };
   Correlator<T> job{memory(call.input, static_cast<const T*>(nullptr)),
                     memory(call.output, static_cast<T*>(nullptr)),
@@ -109,7 +116,8 @@ void correlate_as(const Correlation& call) {
   }
   // Unless a few cells' windows fit, a tile would serve too few of them.
   if (2 * tile_cells * sizeof(Sum) <= most_tile_bytes(device)) {
-    const Tiling tiles = tiles_with_halo(device, job.domain.updated, radius, call.rank, sizeof(Sum));
+    const Tiling tiles =
+        tiles_with_halo(device, job.domain.updated, radius, call.rank, sizeof(Sum));
     if (device.is_cpu()) return correlate_on_cpu(device, job, tiles);
 #ifdef __CUDACC__
     if (cuda::correlate(device, job, tiles)) return;
@@ -125,12 +133,15 @@ void check(const Correlation& call) {
     const std::int64_t size = call.weights.shape[axis];
     const int named = axis - 3 + call.rank;
     require(size >= 1, "weights has no element on axis ", named, "; expected one or more");
-    require(-(size / 2) <= call.origin[axis] && call.origin[axis] <= (size - 1) / 2, "origin is ", call.origin[axis],
-            " on axis ", named, "; expected ", -(size / 2), " to ", (size - 1) / 2, " for ", size, " weights");
+    require(-(size / 2) <= call.origin[axis] && call.origin[axis] <= (size - 1) / 2, "origin is ",
+            call.origin[axis], " on axis ", named, "; expected ", -(size / 2), " to ",
+            (size - 1) / 2, " for ", size, " weights");
   }
-  require(Box<3>{{}, call.input.shape}.empty() || call.weights.device.compatible_with(call.input.device),
+  require(Box<3>{{}, call.input.shape}.empty() ||
+              call.weights.device.compatible_with(call.input.device),
           "weights is on ", call.weights.device, "; expected it on ", call.input.device);
-  require(!overlaps(call.weights, call.output), "the output overlaps the weights; expected separate memory");
+  require(!overlaps(call.weights, call.output),
+          "the output overlaps the weights; expected separate memory");
 }
 
 template <class Signed>
@@ -145,7 +156,8 @@ void correlate(const Correlation& call) {
   check(call);
   if (Box<3>{{}, call.input.shape}.empty()) return;
   const std::int64_t bytes = call.input.cell_bytes;
-  if (call.kind == NumberKind::floating) return bytes == 4 ? correlate_as<float>(call) : correlate_as<double>(call);
+  if (call.kind == NumberKind::floating)
+    return bytes == 4 ? correlate_as<float>(call) : correlate_as<double>(call);
   if (bytes == 1) return correlate_integers<std::int8_t>(call);
   if (bytes == 2) return correlate_integers<std::int16_t>(call);
   if (bytes == 4) return correlate_integers<std::int32_t>(call);

@@ -36,7 +36,10 @@ __device__ void sum_cells(const Correlator<T>& job, const SharedTile& tile, cons
   const int columns = static_cast<int>(job.weights_shape[2]);
   for (int z = 0; z < planes; ++z) {
     for (int y = 0; y < rows;) {
-      const int count = !std::is_floating_point_v<T> || !by_columns || rows - y == 1 ? 1 : rows - y == 2 ? 2 : (rows - y) % 4 == 0 ? 4 : 3;
+      const int count = !std::is_floating_point_v<T> || !by_columns || rows - y == 1 ? 1
+                        : rows - y == 2                                              ? 2
+                        : (rows - y) % 4 == 0                                        ? 4
+                                                                                     : 3;
       const double* weight = job.weights.at({z, y, 0});
       const Sum* cells = corner + (z * tile.plane() + y * tile.row());
       const auto add_row = [&]<int Count>() {
@@ -57,22 +60,26 @@ __device__ void sum_cells(const Correlator<T>& job, const SharedTile& tile, cons
 /// A thread's cells lie along `axis`: next to each other if that is y, and otherwise spread out.
 template <class T>
 __global__ void __launch_bounds__(kLoopThreads)
-    correlate_kernel(const __grid_constant__ SharedTile tile, const __grid_constant__ Correlator<T> job, int axis) {
+    correlate_kernel(const __grid_constant__ SharedTile tile,
+                     const __grid_constant__ Correlator<T> job, int axis) {
   using Sum = typename Correlator<T>::Sum;
   const Box<3> inner = tile.tiles()[blockIdx.x];
   Sum* memory = reinterpret_cast<Sum*>(shared_memory());
   if (const Box<3> outer = job.reached(inner); overlap(outer, job.domain.updated) == outer) {
-    tile.fill<3>(inner, [&](const Index<3>& cell) { return static_cast<Sum>(*job.input.at(cell)); }, memory);
+    tile.fill<3, kGatherBatch>(
+        inner, [&](const Index<3>& cell) { return static_cast<Sum>(*job.input.at(cell)); }, memory);
   } else {
-    tile.fill<3>(inner, [&](const Index<3>& cell) { return job.read(cell); }, memory);
+    tile.fill<3, 2>(inner, [&](const Index<3>& cell) { return job.read(cell); }, memory);
   }
 
   int bits[3];  // Of a thread's position on each axis.
-  for (int a = 0; a < 3; ++a) bits[a] = __ffs(static_cast<int>(tile.tiles().tile[a])) - (a == axis ? 4 : 1);
+  for (int a = 0; a < 3; ++a)
+    bits[a] = __ffs(static_cast<int>(tile.tiles().tile[a])) - (a == axis ? 4 : 1);
   const int apart = axis == 1 ? 1 : 1 << (axis == 0 ? bits[0] : bits[2]);
   const int step = apart * (axis == 0 ? tile.plane() : axis == 1 ? tile.row() : 1);
   const std::int64_t output_step = apart * job.output.strides[axis];
-  for (int k = static_cast<int>(threadIdx.x); k < 1 << (bits[0] + bits[1] + bits[2]); k += kLoopThreads) {
+  for (int k = static_cast<int>(threadIdx.x); k < 1 << (bits[0] + bits[1] + bits[2]);
+       k += kLoopThreads) {
     const int x = k & ((1 << bits[2]) - 1);
     const int y = (k >> bits[2] & ((1 << bits[1]) - 1)) * (axis == 1 ? kSummed : 1);
     const int z = k >> (bits[2] + bits[1]);
@@ -80,7 +87,9 @@ __global__ void __launch_bounds__(kLoopThreads)
     if (!inner.contains(first)) continue;
     Sum sums[kSummed] = {};
     sum_cells(job, tile, memory + (z * tile.plane() + y * tile.row() + x), step, axis == 1, sums);
-    const auto room = static_cast<int>(axis == 0 ? inner.end[0] - first[0] : axis == 1 ? inner.end[1] - first[1] : inner.end[2] - first[2]);
+    const auto room = static_cast<int>(axis == 0   ? inner.end[0] - first[0]
+                                       : axis == 1 ? inner.end[1] - first[1]
+                                                   : inner.end[2] - first[2]);
     T* to = job.output.at(first);
 #pragma unroll
     for (int cell = 0; cell < kSummed; ++cell, to += output_step) {

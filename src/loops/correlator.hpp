@@ -21,7 +21,8 @@ struct Correlator {
   Sum outside;
 
   TW_FN Index<3> after() const {
-    return {weights_shape[0] - 1 - before[0], weights_shape[1] - 1 - before[1], weights_shape[2] - 1 - before[2]};
+    return {weights_shape[0] - 1 - before[0], weights_shape[1] - 1 - before[1],
+            weights_shape[2] - 1 - before[2]};
   }
 
   TW_FN Box<3> reached(Box<3> cells) const {
@@ -36,11 +37,13 @@ struct Correlator {
 
   TW_FN Sum read(Index<3> cell) const {
     for (int axis = 0; axis < 3; ++axis) {
-      if (static_cast<std::uint64_t>(cell[axis]) < static_cast<std::uint64_t>(domain.shape[axis])) continue;
+      if (static_cast<std::uint64_t>(cell[axis]) < static_cast<std::uint64_t>(domain.shape[axis]))
+        continue;
       // Every mode repeats after this many cells, so weights much longer than an axis cost no more.
       const std::int64_t size = domain.shape[axis];
       const Boundary mode = domain.boundary[axis];
-      if (mode != Boundary::constant && mode != Boundary::nearest && magnitude(cell[axis]) > 4 * size) {
+      if (mode != Boundary::constant && mode != Boundary::nearest &&
+          magnitude(cell[axis]) > 4 * size) {
         cell[axis] %= 2 * max<std::int64_t>(mode == Boundary::mirror ? size - 1 : size, 1);
       }
       cell[axis] = domain.fold(axis, cell[axis]);
@@ -65,7 +68,8 @@ struct Correlator {
     } else {
       constexpr double kHalf = 0x1p63;
       if (-kHalf <= sum && sum < kHalf) return static_cast<T>(static_cast<std::int64_t>(sum));
-      return kHalf <= sum && sum < 2 * kHalf ? static_cast<T>(static_cast<std::uint64_t>(sum)) : T{0};
+      return kHalf <= sum && sum < 2 * kHalf ? static_cast<T>(static_cast<std::uint64_t>(sum))
+                                             : T{0};
     }
   }
 

@@ -18,7 +18,8 @@ constexpr std::int64_t kLine = 64;
 void stream_line(const std::byte* from, std::byte* to) {
 #ifdef __SSE2__
   for (int k = 0; k < kLine; k += sizeof(__m128i)) {
-    _mm_stream_si128(reinterpret_cast<__m128i*>(to + k), _mm_loadu_si128(reinterpret_cast<const __m128i*>(from + k)));
+    _mm_stream_si128(reinterpret_cast<__m128i*>(to + k),
+                     _mm_loadu_si128(reinterpret_cast<const __m128i*>(from + k)));
   }
 #else
   std::memcpy(to, from, kLine);
@@ -26,15 +27,19 @@ void stream_line(const std::byte* from, std::byte* to) {
 }
 
 template <int Bytes>
-void scatter(const std::byte* from, std::byte* to, std::int64_t count, std::int64_t step, std::int64_t bytes = Bytes) {
-  for (std::int64_t k = 0; k < count; ++k) std::memcpy(to + k * step, from + k * bytes, Bytes > 0 ? Bytes : bytes);
+void scatter(const std::byte* from, std::byte* to, std::int64_t count, std::int64_t step,
+             std::int64_t bytes = Bytes) {
+  for (std::int64_t k = 0; k < count; ++k)
+    std::memcpy(to + k * step, from + k * bytes, Bytes > 0 ? Bytes : bytes);
 }
 
 }  // namespace
 
 // The buffer has a line for what waits, and then the piece.
 RowWriter::RowWriter(std::int64_t cell_bytes, std::int64_t length)
-    : cell_bytes_(cell_bytes), cells_in_line_(max<std::int64_t>(kLine / cell_bytes, 1)), buffer_(Device::cpu(), kLine + cell_bytes * length) {}
+    : cell_bytes_(cell_bytes),
+      cells_in_line_(max<std::int64_t>(kLine / cell_bytes, 1)),
+      buffer_(Device::cpu(), kLine + cell_bytes * length) {}
 
 RowWriter::~RowWriter() {
   flush();
@@ -44,7 +49,8 @@ RowWriter::~RowWriter() {
 }
 
 void RowWriter::flush() {
-  if (waiting_ > 0) std::memcpy(place_, static_cast<std::byte*>(buffer_.data()) + kLine - waiting_, waiting_);
+  if (waiting_ > 0)
+    std::memcpy(place_, static_cast<std::byte*>(buffer_.data()) + kLine - waiting_, waiting_);
   waiting_ = 0;
 }
 
@@ -90,7 +96,5 @@ void RowWriter::finish(std::int64_t count, std::span<const Ahead> ahead) {
   waiting_ = bytes - head - lines;
   if (waiting_ > 0) std::memmove(piece - waiting_, from + head + lines, waiting_);
 }
-
-
 
 }  // namespace tilework::detail::cpu

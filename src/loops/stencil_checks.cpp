@@ -36,7 +36,8 @@ class Search {
       divisor = std::gcd(divisor, rest->first);
     }
     if (high / divisor * divisor < low) return false;
-    for (std::int64_t k = ceil_div(max<std::int64_t>(low - span, 0), step); k <= min(count, high / step); ++k) {
+    for (std::int64_t k = ceil_div(max<std::int64_t>(low - span, 0), step);
+         k <= min(count, high / step); ++k) {
       if (reaches(std::next(term), low - k * step, high - k * step)) return true;
     }
     return false;
@@ -75,9 +76,11 @@ std::string text(const Index<3>& index, int rank) {
   return rank == 1 ? concat(lower<1>(index)) : rank == 2 ? concat(lower<2>(index)) : concat(index);
 }
 
-void require_like(const char* kind, std::size_t number, const Untyped& field, const Untyped& first, int rank) {
+void require_like(const char* kind, std::size_t number, const Untyped& field, const Untyped& first,
+                  int rank) {
   if (!(field.shape == first.shape)) {
-    fail(kind, number, " has shape ", text(field.shape, rank), "; expected ", text(first.shape, rank), ", like input 0");
+    fail(kind, number, " has shape ", text(field.shape, rank), "; expected ",
+         text(first.shape, rank), ", like input 0");
   }
   require(is_empty(field) || field.device.compatible_with(first.device), kind, number, " is on ",
           field.device, "; expected it on ", first.device, ", like input 0");
@@ -90,7 +93,8 @@ bool overlaps(const Untyped& a, const Untyped& b) {
   // A cell of `a`, counted up from its lowest, must meet one of `b`, counted down from its highest.
   const Extent of_a = extent_of(a);
   const Extent of_b = extent_of(b);
-  if (of_a.last + a.cell_bytes <= of_b.first || of_b.last + b.cell_bytes <= of_a.first) return false;
+  if (of_a.last + a.cell_bytes <= of_b.first || of_b.last + b.cell_bytes <= of_a.first)
+    return false;
   Search search;
   for (const Untyped* array : {&a, &b}) {
     for (int axis = 0; axis < 3; ++axis) {
@@ -109,25 +113,30 @@ void require_distinct_cells(const char* name, const Untyped& output) {
     rest.data = static_cast<const char*>(rest.data) + rest.strides[axis] * rest.cell_bytes;
     --rest.shape[axis];
     slice.shape[axis] = 1;
-    require(!overlaps(slice, rest), name, " has several indices for one cell; expected each to have its own");
+    require(!overlaps(slice, rest), name,
+            " has several indices for one cell; expected each to have its own");
   }
 }
 
 bool check_fields(int rank, std::span<const CheckedInput> inputs, std::span<const Untyped> outputs,
                   std::int64_t steps) {
-  for (std::size_t k = 1; k < inputs.size(); ++k) require_like("input ", k, inputs[k].memory, inputs[0].memory, rank);
+  for (std::size_t k = 1; k < inputs.size(); ++k)
+    require_like("input ", k, inputs[k].memory, inputs[0].memory, rank);
   bool in_place = false;
   for (std::size_t j = 0; j < outputs.size(); ++j) {
     require_like("output ", j, outputs[j], inputs[0].memory, rank);
     require_distinct_cells("an output", outputs[j]);
     for (std::size_t earlier = 0; earlier < j; ++earlier) {
-      require(!overlaps(outputs[earlier], outputs[j]), "output ", j, " overlaps output ", earlier, "; expected separate memory");
+      require(!overlaps(outputs[earlier], outputs[j]), "output ", j, " overlaps output ", earlier,
+              "; expected separate memory");
     }
     for (std::size_t k = 0; k < inputs.size(); ++k) {
       if (!overlaps(inputs[k].memory, outputs[j])) continue;
-      require(inputs[k].is_pointwise && is_same(inputs[k].memory, outputs[j]), "output ", j, " overlaps input ", k,
+      require(inputs[k].is_pointwise && is_same(inputs[k].memory, outputs[j]), "output ", j,
+              " overlaps input ", k,
               "; expected separate memory, or the very same cells of a pointwise input");
-      require(steps == 1 || inputs[k].feeder == static_cast<int>(j), "output ", j, " is also input ", k, " and steps is ", steps,
+      require(steps == 1 || inputs[k].feeder == static_cast<int>(j), "output ", j,
+              " is also input ", k, " and steps is ", steps,
               "; expected 1, unless an output is the input that it takes over from");
       in_place = true;
     }

@@ -51,11 +51,13 @@ void sum_row(const std::vector<Tap<T>>& taps, const T* row, std::int64_t count, 
   }
 }
 
-void sum_floats(const std::vector<Tap<float>>& taps, const float* row, std::int64_t count, float* sums) {
+void sum_floats(const std::vector<Tap<float>>& taps, const float* row, std::int64_t count,
+                float* sums) {
   sum_row(taps, row, count, sums);
 }
 
-void sum_doubles(const std::vector<Tap<double>>& taps, const double* row, std::int64_t count, double* sums) {
+void sum_doubles(const std::vector<Tap<double>>& taps, const double* row, std::int64_t count,
+                 double* sums) {
   sum_row(taps, row, count, sums);
 }
 
@@ -68,11 +70,13 @@ namespace tilework::detail {
 HWY_EXPORT(sum_floats);
 HWY_EXPORT(sum_doubles);
 
-void sum_taps(const std::vector<Tap<float>>& taps, const float* row, std::int64_t count, float* sums) {
+void sum_taps(const std::vector<Tap<float>>& taps, const float* row, std::int64_t count,
+              float* sums) {
   HWY_DYNAMIC_DISPATCH(sum_floats)(taps, row, count, sums);
 }
 
-void sum_taps(const std::vector<Tap<double>>& taps, const double* row, std::int64_t count, double* sums) {
+void sum_taps(const std::vector<Tap<double>>& taps, const double* row, std::int64_t count,
+              double* sums) {
   HWY_DYNAMIC_DISPATCH(sum_doubles)(taps, row, count, sums);
 }
 

@@ -7,16 +7,19 @@ namespace {
 
 double bytes_with_halo(const Index<3>& tile, const Index<3>& radius, std::int64_t cell_bytes) {
   auto bytes = static_cast<double>(cell_bytes);
-  for (int axis = 0; axis < 3; ++axis) bytes *= static_cast<double>(tile[axis]) + 2 * static_cast<double>(radius[axis]);
+  for (int axis = 0; axis < 3; ++axis)
+    bytes *= static_cast<double>(tile[axis]) + 2 * static_cast<double>(radius[axis]);
   return bytes;
 }
 
 // The same number of tiles on each axis, but of even sizes, and cutting rows at whole lines.
-Tiling evened(Tiling tiling) {
-  const Index<3> counts = tiling.counts();
-  for (int axis = 0; axis < 3; ++axis) tiling.tile[axis] = ceil_div(tiling.range.shape()[axis], counts[axis]);
-  if (counts[2] > 1) tiling.tile[2] = round_up(tiling.tile[2], 16);
-  return tiling;
+Tiling evened(const Tiling& uneven) {
+  const Index<3>& counts = uneven.positions.end;
+  Index<3> tile;
+  for (int axis = 0; axis < 3; ++axis)
+    tile[axis] = ceil_div(uneven.range.shape()[axis], counts[axis]);
+  if (counts[2] > 1) tile[2] = round_up(tile[2], 16);
+  return {uneven.range, tile};
 }
 
 // Doubles the axis whose halo costs most, starting from rows of up to `row` cells, for as long as
@@ -54,15 +57,18 @@ Tiling tiles_with_halo(const Device& device, const Box<3>& range, const Index<3>
   if (rank == 2) require_tile_fits(device, least, lower<2>(radius));
   require_tile_fits(device, least, radius);
 
-  // A GPU wants several tiles in each multiprocessor, and the CPU its tile in L2. A large halo needs
-  // a larger tile to be worth loading, and there must be tiles for every core.
+  // A GPU wants several tiles in each multiprocessor, and the CPU its tile in L2. A large halo
+  // needs a larger tile to be worth loading, and there must be tiles for every core.
   const double comfortable = device.is_cuda() ? 36 << 10 : 192 << 10;
   const double most_bytes = min<double>(max(comfortable, 6 * least), most_tile_bytes(device));
-  const std::int64_t most_cells = device.is_cuda() ? clamp<std::int64_t>(range.size() >> 9, 256, 4096)
-                                                   : max<std::int64_t>(range.size() >> 5, 1024);
-  const Index<3> tile = grow(range.shape(), radius, device.is_cuda() ? 64 : 256, [&](const Index<3>& larger) {
-    return bytes_with_halo(larger, radius, cell_bytes) <= most_bytes && Box<3>{{}, larger}.size() <= most_cells;
-  });
+  const std::int64_t most_cells = device.is_cuda()
+                                      ? clamp<std::int64_t>(range.size() >> 9, 256, 4096)
+                                      : max<std::int64_t>(range.size() >> 5, 1024);
+  const Index<3> tile =
+      grow(range.shape(), radius, device.is_cuda() ? 64 : 256, [&](const Index<3>& larger) {
+        return bytes_with_halo(larger, radius, cell_bytes) <= most_bytes &&
+               Box<3>{{}, larger}.size() <= most_cells;
+      });
   return {range, tile};
 }
 
@@ -72,8 +78,12 @@ Tiling sweep_tiles(const Box<3>& range, const Reach& reach, std::int64_t cell_by
   const std::int64_t cells = clamp<std::int64_t>(range.size() >> 6, 1 << 14, 1 << 21);
   const std::int64_t window_rows = std::int64_t{2 * reach.z + 1} * (2 * reach.y + 1);
   Index<3> tile;
-  tile[2] = min(shape[2], reach.y + reach.z == 0 ? cells : max<std::int64_t>(kCached / (window_rows * cell_bytes), 256));
-  const std::int64_t rows = reach.z == 0 ? cells / tile[2] : kCached / ((2 * reach.z + 1) * tile[2] * cell_bytes) - 2 * reach.y;
+  tile[2] = min(shape[2], reach.y + reach.z == 0
+                              ? cells
+                              : max<std::int64_t>(kCached / (window_rows * cell_bytes), 256));
+  const std::int64_t rows =
+      reach.z == 0 ? cells / tile[2]
+                   : kCached / ((2 * reach.z + 1) * tile[2] * cell_bytes) - 2 * reach.y;
   tile[1] = min(shape[1], max<std::int64_t>(min(rows, cells / tile[2]), 4 * reach.y + 1));
   tile[0] = clamp<std::int64_t>(cells / (tile[1] * tile[2]), 1, shape[0]);
   return evened({range, tile});

@@ -9,7 +9,8 @@ namespace tilework::detail {
 namespace {
 
 TW_FN std::byte* address(const Untyped& array, const Index<3>& cell) {
-  const std::int64_t offset = cell[0] * array.strides[0] + cell[1] * array.strides[1] + cell[2] * array.strides[2];
+  const std::int64_t offset =
+      cell[0] * array.strides[0] + cell[1] * array.strides[1] + cell[2] * array.strides[2];
   return static_cast<std::byte*>(const_cast<void*>(array.data)) + offset * array.cell_bytes;
 }
 
@@ -83,7 +84,10 @@ struct ReturnShell {
 ByteView bytes_of(const Untyped& array, const Box<3>& cells) {
   const Index<3>& strides = array.strides;
   const std::int64_t size = array.cell_bytes;
-  return {array.device, address(array, cells.begin), {0, strides[0] * size, strides[1] * size, strides[2] * size}, false};
+  return {array.device,
+          address(array, cells.begin),
+          {0, strides[0] * size, strides[1] * size, strides[2] * size},
+          false};
 }
 
 }  // namespace
@@ -101,15 +105,18 @@ Turns::Turns(const Untyped& input, const Untyped& output, const Domain& domain, 
     if (domain.shape[axis] == 1) scratch_.strides[axis] = 0;
   }
   const Shell shell(domain, reach);
-  if (passes > 2 && input.data != output.data) saved_ = Buffer(device, shell.size() * input.cell_bytes);
-  for_each(device, shell.size(), LendShell{shell, input_, scratch_, output_, static_cast<std::byte*>(saved_.data())});
+  if (passes > 2 && input.data != output.data)
+    saved_ = Buffer(device, shell.size() * input.cell_bytes);
+  for_each(device, shell.size(),
+           LendShell{shell, input_, scratch_, output_, static_cast<std::byte*>(saved_.data())});
 }
 
 Turns::~Turns() {
   if (saved_.data() == nullptr) return;
   try {
     const Shell shell(domain_, reach_);
-    for_each(output_.device, shell.size(), ReturnShell{shell, output_, static_cast<std::byte*>(saved_.data())});
+    for_each(output_.device, shell.size(),
+             ReturnShell{shell, output_, static_cast<std::byte*>(saved_.data())});
   } catch (const Error&) {  // NOLINT(bugprone-empty-catch)
     // This launch fails only once the GPU's context is lost, which the next call reports.
   }
@@ -118,7 +125,8 @@ Turns::~Turns() {
 void copy_cells(const Untyped& from, const Untyped& to, const Box<3>& cells) {
   if (from.data == to.data) return;
   const Index<3> shape = cells.shape();
-  copy_elements(bytes_of(from, cells), bytes_of(to, cells), {1, shape[0], shape[1], shape[2]}, from.cell_bytes);
+  copy_elements(bytes_of(from, cells), bytes_of(to, cells), {1, shape[0], shape[1], shape[2]},
+                from.cell_bytes);
 }
 
 }  // namespace tilework::detail

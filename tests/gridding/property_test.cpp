@@ -4,8 +4,6 @@
 namespace tilework::testing {
 namespace {
 
-
-
 Shape any_shape() {
   Shape shape{.count = any_between(0, *rc::gen::element(3, 70, 1500)),
               .size = any_between(1, 150),

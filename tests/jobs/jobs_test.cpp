@@ -2,6 +2,7 @@
 
 #include "tilework/jobs.hpp"
 
+#include <png.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -76,8 +77,23 @@ TEST_P(Jobs, WritersTakeOblongFlatAndBlankImages) {
     EXPECT_EQ(fs::file_size(file("a.fits")), 2 * 2880);
     EXPECT_GT(fs::file_size(file("a.png")), 100);
   }
-  EXPECT_THAT(error_of([&] { write_png(file("b.png"), View<const double, 2>{}); }), HasSubstr("at least one pixel"));
+  EXPECT_THAT(error_of([&] { write_png(file("b.png"), View<const double, 2>{}); }),
+              HasSubstr("at least one pixel"));
   EXPECT_EQ(file_count(), 3);
+}
+
+TEST_P(Jobs, ALinearPictureSpreadsItsValuesEvenly) {
+  write_png(file("a.png"), matrix_on<float>(Device::cpu(), {-3, -2, -1, 1}, {1, 4}),
+            {.scale = PngScale::linear});
+  png_image picture{};
+  picture.version = PNG_IMAGE_VERSION;
+  ASSERT_NE(png_image_begin_read_from_file(&picture, file("a.png").c_str()), 0);
+  picture.format = PNG_FORMAT_RGB_COLORMAP;
+  std::vector<png_byte> levels(std::size_t{picture.width} * picture.height);
+  std::vector<png_byte> colours(3 * 256);
+  ASSERT_NE(png_image_finish_read(&picture, nullptr, levels.data(), 0, colours.data()), 0);
+  EXPECT_THAT((std::vector{levels[0], levels[128], levels[256], levels[384]}),
+              ::testing::ElementsAre(0, 64, 127, 254));
 }
 
 TEST_P(Jobs, APictureThatCannotBeWrittenLeavesNothing) {

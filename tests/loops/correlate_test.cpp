@@ -9,7 +9,8 @@ namespace {
 class Correlate : public DeviceTest {
  protected:
   template <class T>
-  static std::vector<T> line(const std::vector<T>& cells, const std::vector<double>& weights, const CorrelateOptions<1>& options = {}) {
+  static std::vector<T> line(const std::vector<T>& cells, const std::vector<double>& weights,
+                             const CorrelateOptions<1>& options = {}) {
     const auto in = to_device(device(), cells);
     Array<T, 1> out(device(), in.shape());
     correlate(in, out, to_device(device(), weights), options);
@@ -29,20 +30,27 @@ TEST_P(Correlate, FoldsAWindowThatIsLongerThanTheAxis) {
 // The expected values are scipy.ndimage.correlate's.
 TEST_P(Correlate, FollowsSciPysConventions) {
   EXPECT_EQ(line<double>({1, 2, 4, 8}, {1, 10}), (std::vector<double>{11, 21, 42, 84}));
-  EXPECT_EQ(line<double>({1, 2, 4, 8}, {1, 10}, {.origin = {-1}}), (std::vector<double>{21, 42, 84, 88}));
-  EXPECT_EQ(line<float>({1, 2, 4, 8}, {1, 10, 100}, {constant, 0.5, {1}}), (std::vector<float>{105.5, 210.5, 421, 842}));
-  EXPECT_EQ(line<std::uint8_t>({200, 3, 250}, {0.5, 1, -0.25}, {constant}), (std::vector<std::uint8_t>{199, 40, 251}));
-  EXPECT_EQ(line<std::uint8_t>({200, 3}, {-1, 2}, {constant}), (std::vector<std::uint8_t>{144, 62}));
+  EXPECT_EQ(line<double>({1, 2, 4, 8}, {1, 10}, {.origin = {-1}}),
+            (std::vector<double>{21, 42, 84, 88}));
+  EXPECT_EQ(line<float>({1, 2, 4, 8}, {1, 10, 100}, {constant, 0.5, {1}}),
+            (std::vector<float>{105.5, 210.5, 421, 842}));
+  EXPECT_EQ(line<std::uint8_t>({200, 3, 250}, {0.5, 1, -0.25}, {constant}),
+            (std::vector<std::uint8_t>{199, 40, 251}));
+  EXPECT_EQ(line<std::uint8_t>({200, 3}, {-1, 2}, {constant}),
+            (std::vector<std::uint8_t>{144, 62}));
   EXPECT_EQ(line<std::int16_t>({-7, 7}, {0.5}), (std::vector<std::int16_t>{-3, 3}));
-  EXPECT_THAT(line<float>({1, NAN, 3}, {1, 0, 1}, {constant}), ::testing::ElementsAre(::testing::IsNan(), 4, ::testing::IsNan()));
+  EXPECT_THAT(line<float>({1, NAN, 3}, {1, 0, 1}, {constant}),
+              ::testing::ElementsAre(::testing::IsNan(), 4, ::testing::IsNan()));
 }
 
 // Small whole numbers, so that every order of summing is exact.
 template <class T, int N>
-::testing::AssertionResult matches_plain_sum(const Device& device, const Index<N>& shape, const Index<N>& size,
+::testing::AssertionResult matches_plain_sum(const Device& device, const Index<N>& shape,
+                                             const Index<N>& size,
                                              const CorrelateOptions<N>& options, Layout layout) {
   Plain<T, N> field{shape, {}};
-  for (const int cell : Plain<std::uint8_t, N>::random(shape, 1).cells) field.cells.push_back(static_cast<T>(cell % 16));
+  for (const int cell : Plain<std::uint8_t, N>::random(shape, 1).cells)
+    field.cells.push_back(static_cast<T>(cell % 16));
   auto weights = Plain<double, N>::random(size, 2);
   for (double& weight : weights.cells) weight = std::fmod(weight, 7) - 3;
   auto expected = field;
@@ -50,14 +58,18 @@ template <class T, int N>
     double total = 0;
     each_index(weights.all(), [&](const Index<N>& k) {
       Index<N> at;
-      for (int axis = 0; axis < N; ++axis) at[axis] = index[axis] + k[axis] - size[axis] / 2 - options.origin[axis];
-      total += weights[k] * static_cast<double>(field.beyond(at, options.boundary, static_cast<T>(options.outside)));
+      for (int axis = 0; axis < N; ++axis)
+        at[axis] = index[axis] + k[axis] - size[axis] / 2 - options.origin[axis];
+      total += weights[k] * static_cast<double>(field.beyond(at, options.boundary,
+                                                             static_cast<T>(options.outside)));
     });
     expected[index] = static_cast<T>(static_cast<std::int64_t>(total));
   });
   Placed out(device, field, layout);
-  correlate(Placed(device, field, layout).view(), out.view(), Placed(device, weights, layout).view(), options);
-  return out.holds(expected) << " with weights of shape " << size << " and origin " << options.origin;
+  correlate(Placed(device, field, layout).view(), out.view(),
+            Placed(device, weights, layout).view(), options);
+  return out.holds(expected) << " with weights of shape " << size << " and origin "
+                             << options.origin;
 }
 
 TEST_P(Correlate, MatchesThePlainSumAtEverySizeAndRadius) {
@@ -68,20 +80,26 @@ TEST_P(Correlate, MatchesThePlainSumAtEverySizeAndRadius) {
       const Boundary mode = kBoundaries[++turn % 5];
       const Layout layout = kLayouts[turn / 2 % 6];
       EXPECT_TRUE((matches_plain_sum<float, 1>(device(), {size}, {side}, {mode, 3}, layout)));
-      EXPECT_TRUE((matches_plain_sum<double, 2>(device(), {size, 15}, {side, side}, {mode, 3}, layout)));
+      EXPECT_TRUE(
+          (matches_plain_sum<double, 2>(device(), {size, 15}, {side, side}, {mode, 3}, layout)));
     }
-    EXPECT_TRUE((matches_plain_sum<float, 3>(device(), {4, 9, 15}, {side, side, side}, {}, Layout::contiguous)));
+    EXPECT_TRUE((matches_plain_sum<float, 3>(device(), {4, 9, 15}, {side, side, side}, {},
+                                             Layout::contiguous)));
   }
   EXPECT_TRUE((matches_plain_sum<float, 1>(device(), {1 << 20}, {7}, {}, Layout::unaligned)));
-  EXPECT_TRUE((matches_plain_sum<float, 2>(device(), {1100, 1030}, {4, 3}, {}, Layout::contiguous)));
-  EXPECT_TRUE((matches_plain_sum<float, 3>(device(), {70, 100, 200}, {2, 5, 2}, {}, Layout::contiguous)));
+  EXPECT_TRUE(
+      (matches_plain_sum<float, 2>(device(), {1100, 1030}, {4, 3}, {}, Layout::contiguous)));
+  EXPECT_TRUE(
+      (matches_plain_sum<float, 3>(device(), {70, 100, 200}, {2, 5, 2}, {}, Layout::contiguous)));
 }
 
 TEST_P(Correlate, TakesWeightsTooLargeForAnyTile) {
   for (const Boundary mode : kBoundaries) {
-    EXPECT_TRUE((matches_plain_sum<double, 1>(device(), {3}, {100001}, {mode, 1, {-40000}}, Layout::contiguous)));
+    EXPECT_TRUE((matches_plain_sum<double, 1>(device(), {3}, {100001}, {mode, 1, {-40000}},
+                                              Layout::contiguous)));
   }
-  EXPECT_TRUE((matches_plain_sum<double, 2>(device(), {1, 2}, {2100, 2100}, {wrap}, Layout::contiguous)));
+  EXPECT_TRUE(
+      (matches_plain_sum<double, 2>(device(), {1, 2}, {2100, 2100}, {wrap}, Layout::contiguous)));
 }
 
 template <class T, int N>
@@ -96,22 +114,26 @@ void any_correlation_matches(const Device& device) {
     options.origin[axis] = any_between(-(side / 2), (side - 1) / 2);
     options.boundary[axis] = *rc::gen::elementOf(kBoundaries);
   }
-  require_success(matches_plain_sum<T>(device, shape, size, options, *rc::gen::elementOf(kLayouts)));
+  require_success(
+      matches_plain_sum<T>(device, shape, size, options, *rc::gen::elementOf(kLayouts)));
 }
 
 TEST_P(Correlate, AnyCaseMatchesThePlainSum) {
   EXPECT_TRUE(rc::check([] {
-    const std::array cases{any_correlation_matches<float, 2>, any_correlation_matches<float, 3>,
-                           any_correlation_matches<double, 1>, any_correlation_matches<double, 3>,
-                           any_correlation_matches<std::uint8_t, 2>, any_correlation_matches<std::int16_t, 3>,
-                           any_correlation_matches<std::uint32_t, 1>, any_correlation_matches<std::int64_t, 2>};
+    const std::array cases{
+        any_correlation_matches<float, 2>,         any_correlation_matches<float, 3>,
+        any_correlation_matches<double, 1>,        any_correlation_matches<double, 3>,
+        any_correlation_matches<std::uint8_t, 2>,  any_correlation_matches<std::int16_t, 3>,
+        any_correlation_matches<std::uint32_t, 1>, any_correlation_matches<std::int64_t, 2>};
     cases.at(any_between(0, cases.size() - 1))(device());
   }));
 }
 
 TEST_P(Correlate, RefusesBadArguments) {
-  EXPECT_THAT(error_of([] { line<float>({1, 2}, {}); }), HasSubstr("weights has no element on axis 0"));
-  EXPECT_THAT(error_of([] { line<float>({1, 2}, {1, 1}, {.origin = {1}}); }), HasSubstr("origin is 1 on axis 0; expected -1 to 0 for 2 weights"));
+  EXPECT_THAT(error_of([] { line<float>({1, 2}, {}); }),
+              HasSubstr("weights has no element on axis 0"));
+  EXPECT_THAT(error_of([] { line<float>({1, 2}, {1, 1}, {.origin = {1}}); }),
+              HasSubstr("origin is 1 on axis 0; expected -1 to 0 for 2 weights"));
   Array<double, 1> a(device(), {3});
   Array<double, 1> b(device(), {3});
   Array<double, 1> longer(device(), {4});
@@ -120,7 +142,8 @@ TEST_P(Correlate, RefusesBadArguments) {
   EXPECT_THAT(error_of([&] { correlate(a, longer, b); }), HasSubstr("has shape (4); expected (3)"));
   if (device().is_cuda()) {
     const std::vector<double> on_host{1};
-    EXPECT_THAT(error_of([&] { correlate(a, b, host_view(on_host)); }), HasSubstr("weights is on cpu"));
+    EXPECT_THAT(error_of([&] { correlate(a, b, host_view(on_host)); }),
+                HasSubstr("weights is on cpu"));
   }
 }
 

@@ -45,7 +45,8 @@ TEST_F(OnAGpu, LoopsCanBeCapturedInAGraph) {
     cudaGraph_t graph = nullptr;
     ASSERT_EQ(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal), cudaSuccess);
     for_each(device, shape, AddOne{a});
-    stencil_reduce(a, b, star<1>, Spread{}, sum<double>, {.boundary = wrap, .steps = 11}, totals.view().subview({{0}, {1}}));
+    stencil_reduce(a, b, star<1>, Spread{}, sum<double>, {.boundary = wrap, .steps = 11},
+                   totals.view().subview({{0}, {1}}));
     correlate(b, c, weights);
     tiled_for(c, 1, CopyLeft{b});
     reduce_axis(device, shape, 1, View<const float, 2>(b), sum<double>, rows);
@@ -55,7 +56,8 @@ TEST_F(OnAGpu, LoopsCanBeCapturedInAGraph) {
     ASSERT_EQ(cudaGraphInstantiate(&runnable, graph), cudaSuccess);
     for (const double run : {1, 2, 3}) {
       ASSERT_EQ(cudaGraphLaunch(runnable, stream), cudaSuccess);
-      EXPECT_EQ(to_vector(totals), (std::vector{run * 1024 * 64 * 1024, run * 2048 * 3 * 64 * 1023}));
+      EXPECT_EQ(to_vector(totals),
+                (std::vector{run * 1024 * 64 * 1024, run * 2048 * 3 * 64 * 1023}));
       EXPECT_EQ(to_vector(rows), std::vector(64, run * 2048 * 3 * 1023));
     }
     EXPECT_EQ(cudaGraphExecDestroy(runnable), cudaSuccess);
@@ -96,12 +98,14 @@ void expect_shifted(const Index<N>& shape) {
   for_each(device, shape, SetOrCount<N>{in, -1});
   for (const std::int64_t steps : {1, 3}) {
     stencil(in, out, star<1>, Shift<N>{}, {.boundary = wrap, .steps = steps});
-    EXPECT_EQ(reduce(device, shape, SetOrCount<N>{out, steps}, sum<std::int64_t>), 0) << shape << ", " << steps;
+    EXPECT_EQ(reduce(device, shape, SetOrCount<N>{out, steps}, sum<std::int64_t>), 0)
+        << shape << ", " << steps;
   }
 }
 
 TEST_F(OnAGpu, StencilsRunPast32Bits) {
-  if (Device::best().available_memory() < std::int64_t{14} << 30) GTEST_SKIP() << "too little memory";
+  if (Device::best().available_memory() < std::int64_t{14} << 30)
+    GTEST_SKIP() << "too little memory";
   expect_shifted<1>({(std::int64_t{1} << 32) + 1001});
   expect_shifted<2>({65600, 65601});
   expect_shifted<3>({1632, 1630, 1632});

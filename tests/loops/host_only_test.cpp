@@ -22,7 +22,8 @@ TEST_P(HostOnly, RunsOnTheCpuAndSaysWhyNotOnAGpu) {
       {"stencil", [&] { stencil(in, out, StarTaps<2, 1>::shape(), StarTaps<2, 1>{}); }},
   }};
   for (const auto& [name, call] : calls) {
-    const std::string refusal = detail::concat(name, " on ", device(), " is in a file that nvcc did not compile");
+    const std::string refusal =
+        detail::concat(name, " on ", device(), " is in a file that nvcc did not compile");
     EXPECT_THAT(error_of(call), HasSubstr(device().is_cpu() ? "nothing was thrown" : refusal));
   }
 }

@@ -17,9 +17,11 @@ Box<N> any_range(int cells) {
   const int first = any_between(0, N - 1);
   for (int k = 0; k < N; ++k) {
     const int axis = (first + k) % N;
-    const int size = any_between(0, std::max(std::min(k == N - 1 ? cells : *rc::gen::element(2, 9, 70, 700), cells), 1));
+    const int size = any_between(
+        0, std::max(std::min(k == N - 1 ? cells : *rc::gen::element(2, 9, 70, 700), cells), 1));
     cells /= std::max(size, 1);
-    range.begin[axis] = *rc::gen::element<std::int64_t>(0, -3, 17, -(std::int64_t{1} << 40), (std::int64_t{1} << 32) - 5);
+    range.begin[axis] = *rc::gen::element<std::int64_t>(0, -3, 17, -(std::int64_t{1} << 40),
+                                                        (std::int64_t{1} << 32) - 5);
     range.end[axis] = range.begin[axis] + size;
   }
   return range;
@@ -55,7 +57,8 @@ template <int N>
     expected[minus(index, range.begin)] += 2 * scramble(index);
     expected_total += scramble(index);
   });
-  if (total != expected_total) return ::testing::AssertionFailure() << "the total over " << range << " is " << total;
+  if (total != expected_total)
+    return ::testing::AssertionFailure() << "the total over " << range << " is " << total;
   return cells.holds(expected) << " over " << range;
 }
 
@@ -131,7 +134,8 @@ TEST_P(Loops, ExtremesAreAsInNumPy) {
 
 // Forty bytes with no default constructor: the greatest value, where it first is, and more.
 struct Best {
-  TW_FN Best(Word v, std::int64_t i, std::int64_t n) : value(v), index(i), counts{n, 2 * n, 3 * n} {}
+  TW_FN Best(Word v, std::int64_t i, std::int64_t n)
+      : value(v), index(i), counts{n, 2 * n, 3 * n} {}
   Word value;
   std::int64_t index;
   std::int64_t counts[3];
@@ -155,7 +159,8 @@ TEST_P(Loops, ReduceTakesAnyOperatorAndValue) {
     Best expected = identity;
     for (std::int64_t i = 0; i < size; ++i) expected = Better{}(expected, Candidate{}(i));
     const Best best = reduce(device(), size, Candidate{}, Reduction{identity, Better{}});
-    EXPECT_EQ(std::tuple(best.value, best.index, best.counts[2]), std::tuple(expected.value, expected.index, 3 * size));
+    EXPECT_EQ(std::tuple(best.value, best.index, best.counts[2]),
+              std::tuple(expected.value, expected.index, 3 * size));
   }
 }
 
@@ -166,7 +171,9 @@ TEST_P(Loops, AFloatSumIsAccurateAndRepeatsWhateverTheThreads) {
   reduce(device(), values.size(), Read<float>{values}, sum<float>, result);
   const float total = to_vector(result)[0];
   EXPECT_NEAR(total / std::accumulate(plain.cells.begin(), plain.cells.end(), 0.0), 1, 1e-6);
-  EXPECT_EQ(reduce(device().is_cpu() ? Device::cpu(1) : device(), values.size(), Read<float>{values}, sum<float>), total);
+  EXPECT_EQ(reduce(device().is_cpu() ? Device::cpu(1) : device(), values.size(),
+                   Read<float>{values}, sum<float>),
+            total);
 }
 
 struct Scrambled {
@@ -180,15 +187,19 @@ struct Scrambled {
     Placed results(device, expected, Layout::strided);
     reduce_axis(device, range, axis, Scrambled{}, sum<std::uint64_t>, results.view());
     std::ranges::fill(expected.cells, 0);
-    each_index(range, [&](const Index<2>& i) { expected.cells[i[kept] - range.begin[kept]] += scramble(i); });
-    if (auto result = results.holds(expected); !result) return result << " on axis " << axis << " of " << range;
+    each_index(range, [&](const Index<2>& i) {
+      expected.cells[i[kept] - range.begin[kept]] += scramble(i);
+    });
+    if (auto result = results.holds(expected); !result)
+      return result << " on axis " << axis << " of " << range;
   }
   return ::testing::AssertionSuccess();
 }
 
 TEST_P(Loops, ReduceAxisFoldsEachRowOrColumn) {
   for (const std::int64_t rows : kSizes) {
-    for (const std::int64_t columns : kSizes) EXPECT_TRUE(folds_axes(device(), {{}, {rows, columns}}));
+    for (const std::int64_t columns : kSizes)
+      EXPECT_TRUE(folds_axes(device(), {{}, {rows, columns}}));
   }
   EXPECT_TRUE(folds_axes(device(), {{}, {3, 1 << 20}}));
   EXPECT_TRUE(folds_axes(device(), {{}, {1 << 20, 3}}));
@@ -197,13 +208,18 @@ TEST_P(Loops, ReduceAxisFoldsEachRowOrColumn) {
 
 TEST_P(Loops, RefuseBadArguments) {
   constexpr std::int64_t kHuge = std::int64_t{1} << 40;
-  EXPECT_THAT(error_of([&] { reduce(device(), -1, Position{}, sum<std::uint64_t>); }), HasSubstr("the range is (-1)"));
-  EXPECT_THAT(error_of([&] { for_each(device(), Index{kHuge, kHuge}, Visit<2>{}); }), HasSubstr("at most 2^61 indices"));
-  EXPECT_THAT(error_of([&] { for_each(device(), Box<1>{{INT64_MIN}, {INT64_MAX}}, Visit<1>{}); }), HasSubstr("within 2^61 of 0"));
+  EXPECT_THAT(error_of([&] { reduce(device(), -1, Position{}, sum<std::uint64_t>); }),
+              HasSubstr("the range is (-1)"));
+  EXPECT_THAT(error_of([&] { for_each(device(), Index{kHuge, kHuge}, Visit<2>{}); }),
+              HasSubstr("at most 2^61 indices"));
+  EXPECT_THAT(error_of([&] { for_each(device(), Box<1>{{INT64_MIN}, {INT64_MAX}}, Visit<1>{}); }),
+              HasSubstr("within 2^61 of 0"));
   Array<std::uint64_t, 1> two(device(), {2});
-  EXPECT_THAT(error_of([&] { reduce(device(), 5, Position{}, sum<std::uint64_t>, two); }), HasSubstr("result has shape (2); expected (1)"));
+  EXPECT_THAT(error_of([&] { reduce(device(), 5, Position{}, sum<std::uint64_t>, two); }),
+              HasSubstr("result has shape (2); expected (1)"));
   const auto fold = [&](int axis) {
-    return error_of([&] { reduce_axis(device(), Index{2, 3}, axis, Scrambled{}, sum<std::uint64_t>, two); });
+    return error_of(
+        [&] { reduce_axis(device(), Index{2, 3}, axis, Scrambled{}, sum<std::uint64_t>, two); });
   };
   EXPECT_THAT(fold(0), HasSubstr("results has shape (2); expected (3)"));
   EXPECT_THAT(fold(2), HasSubstr("axis is 2; expected 0 or 1"));
@@ -226,7 +242,8 @@ TW_FN Word read_corners(const Index<N>& radius, const auto& window) {
   Word total = window(Index<N>{});
   for (int corner = 0; corner < 1 << N; ++corner) {
     Index<N> offset;
-    for (int axis = 0; axis < N; ++axis) offset[axis] = (corner >> axis & 1) != 0 ? radius[axis] : -radius[axis];
+    for (int axis = 0; axis < N; ++axis)
+      offset[axis] = (corner >> axis & 1) != 0 ? radius[axis] : -radius[axis];
     total = total * 31 + window(offset);
   }
   return total;
@@ -246,18 +263,25 @@ struct AddCorners {
 template <int N>
 struct Around {
   Index<N> centre;
-  TW_FN Word operator()(const Index<N>& offset) const { return scramble(minus(centre, minus(Index<N>{}, offset))); }
+  TW_FN Word operator()(const Index<N>& offset) const {
+    return scramble(minus(centre, minus(Index<N>{}, offset)));
+  }
 };
 
 template <int N, class Radius>
-::testing::AssertionResult tiles_match(const Device& device, const Box<N>& range, const Index<N>& radius, const Radius& given) {
+::testing::AssertionResult tiles_match(const Device& device, const Box<N>& range,
+                                       const Index<N>& radius, const Radius& given) {
   auto expected = Plain<Word, N>::random(range.shape(), 1);
   Placed cells(device, expected, Layout::padded);
   Array<int, 1> strayed(device, {1});
   const Box<N> allowed{minus(range.begin, radius), minus(range.end, minus(Index<N>{}, radius))};
-  tiled_for(device, range, given, Gather<N>{allowed, strayed.data()}, AddCorners<N>{cells.view(), range.begin, radius});
-  each_index(range, [&](const Index<N>& index) { expected[minus(index, range.begin)] += read_corners(radius, Around<N>{index}); });
-  if (to_vector(strayed)[0] != 0) return ::testing::AssertionFailure() << "the gather strayed from " << allowed;
+  tiled_for(device, range, given, Gather<N>{allowed, strayed.data()},
+            AddCorners<N>{cells.view(), range.begin, radius});
+  each_index(range, [&](const Index<N>& index) {
+    expected[minus(index, range.begin)] += read_corners(radius, Around<N>{index});
+  });
+  if (to_vector(strayed)[0] != 0)
+    return ::testing::AssertionFailure() << "the gather strayed from " << allowed;
   return cells.holds(expected) << " over " << range << " with radius " << radius;
 }
 
@@ -282,12 +306,17 @@ void any_tiles_match(const Device& device) {
 
 TEST_P(Loops, TiledForMatchesThePlainLoopOnAnyRange) {
   const detail::SmallestDevices smallest;
-  EXPECT_TRUE(rc::check([] { std::array{any_tiles_match<1>, any_tiles_match<2>, any_tiles_match<3>}.at(any_between(0, 2))(device()); }));
+  EXPECT_TRUE(rc::check([] {
+    std::array{any_tiles_match<1>, any_tiles_match<2>, any_tiles_match<3>}.at(any_between(0, 2))(
+        device());
+  }));
 }
 
 struct Difference {
   View<int, 2> out;
-  TW_FN void operator()(auto u, std::int64_t y, std::int64_t x) const { out(x, y) = u(0, 1) - u(-1, 0); }
+  TW_FN void operator()(auto u, std::int64_t y, std::int64_t x) const {
+    out(x, y) = u(0, 1) - u(-1, 0);
+  }
 };
 
 TEST_P(Loops, TiledForReadsAnArrayWithAValueOutside) {
@@ -300,8 +329,11 @@ TEST_P(Loops, TiledForReadsAnArrayWithAValueOutside) {
 }
 
 TEST_P(Loops, TiledForRefusesARadiusThatCannotFit) {
-  const auto attempt = [&](const Index<2>& radius) { return error_of([&] { (void)tiles_match<2>(device(), {{}, {4, 4}}, radius, radius); }); };
-  EXPECT_THAT(attempt({5000, 5000}), HasSubstr("radius is (5000, 5000), whose tile needs 381.5 MiB"));
+  const auto attempt = [&](const Index<2>& radius) {
+    return error_of([&] { (void)tiles_match<2>(device(), {{}, {4, 4}}, radius, radius); });
+  };
+  EXPECT_THAT(attempt({5000, 5000}),
+              HasSubstr("radius is (5000, 5000), whose tile needs 381.5 MiB"));
   EXPECT_THAT(attempt({1, -1}), HasSubstr("radius is (1, -1); expected 0 to"));
 }
 

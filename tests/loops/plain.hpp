@@ -1,5 +1,5 @@
-// Fields on the host, read by the definitions of the boundaries; and the same fields on a device, in
-// awkward layouts.
+// Fields on the host, read by the definitions of the boundaries; and the same fields on a device,
+// in awkward layouts.
 #pragma once
 
 #include <algorithm>
@@ -14,7 +14,8 @@
 namespace tilework::testing {
 
 inline constexpr std::array kBoundaries{constant, nearest, wrap, reflect, mirror};
-inline constexpr std::array<std::int64_t, 12> kSizes{0, 1, 4, 15, 63, 64, 65, 127, 128, 129, 1023, 1024};
+inline constexpr std::array<std::int64_t, 12> kSizes{0,  1,   4,   15,  63,   64,
+                                                     65, 127, 128, 129, 1023, 1024};
 
 TW_FN inline std::uint32_t scramble(std::uint64_t x) {
   x = (x + 1) * 0x9e3779b97f4a7c15;
@@ -25,7 +26,8 @@ TW_FN inline std::uint32_t scramble(std::uint64_t x) {
 template <int N>
 TW_FN std::uint32_t scramble(const Index<N>& index) {
   std::uint64_t key = 0;
-  for (int axis = 0; axis < N; ++axis) key = key * 1000003 + static_cast<std::uint64_t>(index[axis]);
+  for (int axis = 0; axis < N; ++axis)
+    key = key * 1000003 + static_cast<std::uint64_t>(index[axis]);
   return scramble(key);
 }
 
@@ -34,7 +36,8 @@ void each_index(const Box<N>& range, const Visit& visit) {
   if (range.empty()) return;
   for (Index<N> index = range.begin; index[0] < range.end[0];) {
     visit(index);
-    for (int axis = N - 1; ++index[axis] == range.end[axis] && axis > 0; --axis) index[axis] = range.begin[axis];
+    for (int axis = N - 1; ++index[axis] == range.end[axis] && axis > 0; --axis)
+      index[axis] = range.begin[axis];
   }
 }
 
@@ -46,7 +49,8 @@ struct Plain {
   /// Every cell is `T(a random 32-bit number)`.
   static Plain random(const Index<N>& shape, std::uint64_t seed) {
     Plain field{shape, {}};
-    for (std::int64_t k = 0; k < field.all().size(); ++k) field.cells.push_back(static_cast<T>(scramble((seed << 40) + k)));
+    for (std::int64_t k = 0; k < field.all().size(); ++k)
+      field.cells.push_back(static_cast<T>(scramble((seed << 40) + k)));
     return field;
   }
 
@@ -68,11 +72,20 @@ struct Plain {
       if (0 <= i && i < n) continue;
       const auto modulo = [&](std::int64_t period) { return (i % period + period) % period; };
       switch (boundary[axis]) {
-        case constant: return outside;
-        case nearest: i = std::clamp<std::int64_t>(i, 0, n - 1); break;
-        case wrap: i = modulo(n); break;
-        case reflect: i = std::min(modulo(2 * n), 2 * n - 1 - modulo(2 * n)); break;
-        case mirror: i = n == 1 ? 0 : std::min(modulo(2 * n - 2), 2 * n - 2 - modulo(2 * n - 2)); break;
+        case constant:
+          return outside;
+        case nearest:
+          i = std::clamp<std::int64_t>(i, 0, n - 1);
+          break;
+        case wrap:
+          i = modulo(n);
+          break;
+        case reflect:
+          i = std::min(modulo(2 * n), 2 * n - 1 - modulo(2 * n));
+          break;
+        case mirror:
+          i = n == 1 ? 0 : std::min(modulo(2 * n - 2), 2 * n - 2 - modulo(2 * n - 2));
+          break;
       }
     }
     return (*this)[index];
@@ -114,7 +127,8 @@ class Placed {
       const int axis = layout == Layout::transposed ? k : N - 1 - k;
       strides[axis] = size;
       size *= shape[axis];
-      if (layout == Layout::padded) size = (size + 31) / 16 * 16;  // Rows are aligned alike, off a sector.
+      if (layout == Layout::padded)
+        size = (size + 31) / 16 * 16;  // Rows are aligned alike, off a sector.
     }
     std::int64_t first = layout == Layout::unaligned ? 1 : layout == Layout::padded ? 3 : 0;
     if (layout == Layout::reversed && size > 0) {
@@ -140,16 +154,19 @@ class Placed {
       // NOLINTNEXTLINE(bugprone-suspicious-memory-comparison)
       return std::memcmp(wanted, &found[wanted - around_.data()], sizeof(T)) != 0;
     };
-    if (std::none_of(around_.begin(), around_.end(), [&](const T& cell) { return differs(&cell); })) {
+    if (std::none_of(around_.begin(), around_.end(),
+                     [&](const T& cell) { return differs(&cell); })) {
       return ::testing::AssertionSuccess();
     }
     std::vector<Index<N>> wrong;
     each_index(expected.all(), [&](const Index<N>& index) {
       if (differs(&host_(index))) wrong.push_back(index);
     });
-    if (wrong.empty()) return ::testing::AssertionFailure() << "a cell outside the view has changed";
-    return ::testing::AssertionFailure() << wrong.size() << " cells of " << expected.shape << " are wrong, from "
-                                         << wrong.front() << " to " << wrong.back();
+    if (wrong.empty())
+      return ::testing::AssertionFailure() << "a cell outside the view has changed";
+    return ::testing::AssertionFailure()
+           << wrong.size() << " cells of " << expected.shape << " are wrong, from " << wrong.front()
+           << " to " << wrong.back();
   }
 
  private:
@@ -165,7 +182,8 @@ template <class T, int N, bool IsStar, int Z, int Y, int X>
 struct Taps {
   using Cells = T;
   static constexpr int kRank = N;
-  static constexpr int kTaps = IsStar ? 2 * (Z + Y + X) + 1 : (2 * Z + 1) * (2 * Y + 1) * (2 * X + 1);
+  static constexpr int kTaps =
+      IsStar ? 2 * (Z + Y + X) + 1 : (2 * Z + 1) * (2 * Y + 1) * (2 * X + 1);
 
   static constexpr auto shape() {
     if constexpr (N == 1) {
@@ -199,20 +217,25 @@ struct Taps {
   }
 
   TW_FN T operator()(auto u, Cell<N> cell) const {
-    return static_cast<T>(sum(u) + scramble(cell.index) + static_cast<std::uint64_t>(cell.step) * 7919);
+    return static_cast<T>(sum(u) + scramble(cell.index) +
+                          static_cast<std::uint64_t>(cell.step) * 7919);
   }
 };
 
 template <int N, int R, class T = std::uint32_t>
-using StarTaps = Taps<T, N, true, N < 3 ? 0 : R, N < 2 ? 0 : R, R>;
+using StarTaps = Taps < T,
+      N, true, N < 3 ? 0 : R, N<2 ? 0 : R, R>;
 template <int N, int R, class T = std::uint32_t>
-using BoxTaps = Taps<T, N, false, N < 3 ? 0 : R, N < 2 ? 0 : R, R>;
+using BoxTaps = Taps < T,
+      N, false, N < 3 ? 0 : R, N<2 ? 0 : R, R>;
 
 /// Twelve bytes that are aligned to four, with no default constructor.
 class Triple {
  public:
   TW_FN explicit Triple(std::uint64_t x) : parts_{scramble(x), scramble(x + 1), scramble(x + 2)} {}
-  TW_FN explicit operator std::uint64_t() const { return parts_[0] + 3 * parts_[1] + 5 * parts_[2]; }
+  TW_FN explicit operator std::uint64_t() const {
+    return parts_[0] + 3 * parts_[1] + 5 * parts_[2];
+  }
 
  private:
   std::uint32_t parts_[3];

@@ -10,7 +10,8 @@ TW_ON_EVERY_DEVICE(Stencil3d);
 
 TEST_P(Stencil3d, MatchesThePlainLoopAtEverySize) {
   std::vector<Index<3>> shapes;
-  for (const std::int64_t size : kSizes) shapes.insert(shapes.end(), {{size, 3, 5}, {4, size, 3}, {3, 4, size}});
+  for (const std::int64_t size : kSizes)
+    shapes.insert(shapes.end(), {{size, 3, 5}, {4, size, 3}, {3, 4, size}});
   shapes.insert(shapes.end(), {{1, 1, 1}, {2, 2, 2}, {9, 70, 192}});
   expect_plain_on<StarTaps<3, 1>>(device(), shapes, 7);
   expect_plain_on<BoxTaps<3, 1>>(device(), shapes, 2);
@@ -33,14 +34,16 @@ TEST_P(Stencil3d, AWideWindowRunsIfItsTileFits) {
     if (device().is_cpu()) return;
     const detail::SmallestDevices smallest;
     EXPECT_THAT(error_of([&] { (void)matches_plain_stencil<Rule>(device(), c); }),
-                HasSubstr(detail::concat("radius is ", Index{radius, radius, radius}, ", whose tile needs ")));
+                HasSubstr(detail::concat("radius is ", Index{radius, radius, radius},
+                                         ", whose tile needs ")));
   };
   run.operator()<StarTaps<3, 10>>(10, 113 << 10);
   run.operator()<StarTaps<3, 15>>(15, 221 << 10);
 }
 
 TEST_P(Stencil3d, AnyCaseMatchesThePlainLoop) {
-  expect_plain_on_any<StarTaps<3, 1>, StarTaps<3, 1>, BoxTaps<3, 1>, StarTaps<3, 4>>(device(), 90000);
+  expect_plain_on_any<StarTaps<3, 1>, StarTaps<3, 1>, BoxTaps<3, 1>, StarTaps<3, 4>>(device(),
+                                                                                     90000);
 }
 
 TEST_P(Stencil3d, AnyRadiusForEachAxisMatchesThePlainLoop) {
@@ -49,7 +52,8 @@ TEST_P(Stencil3d, AnyRadiusForEachAxisMatchesThePlainLoop) {
 }
 
 TEST_P(Stencil3d, AnyElementMatchesThePlainLoop) {
-  expect_plain_on_any<StarTaps<3, 1, std::uint16_t>, StarTaps<3, 1, std::uint64_t>, StarTaps<3, 1, Triple>>(device(), 30000);
+  expect_plain_on_any<StarTaps<3, 1, std::uint16_t>, StarTaps<3, 1, std::uint64_t>,
+                      StarTaps<3, 1, Triple>>(device(), 30000);
 }
 
 // More tiles than a GPU holds at once, so that blocks march through many planes.

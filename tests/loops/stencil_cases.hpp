@@ -60,11 +60,13 @@ template <class Rule, int N = Rule::kRank>
   const auto outside = static_cast<T>(77U);
   const auto start = Plain<T, N>::random(c.shape, 1);
   const Box<N> updated = c.options.box.value_or(start.all());
+  const Rule rule{};
   auto now = start;
   for (std::int64_t step = 0; step < c.options.steps; ++step) {
     auto next = now;
     each_index(updated, [&](const Index<N>& index) {
-      next[index] = Rule{}(PlainWindow<T, N>{&now, index, c.options.boundary, outside}, Cell<N>{index, c.options.first_step + step});
+      next[index] = rule(PlainWindow<T, N>{&now, index, c.options.boundary, outside},
+                         Cell<N>{index, c.options.first_step + step});
     });
     now = std::move(next);
   }
@@ -75,19 +77,22 @@ template <class Rule, int N = Rule::kRank>
 
   std::optional<detail::SmallestDevices> smallest;
   if (c.smallest_device) smallest.emplace();
-  stencil(padded(in.view(), outside), out.view(), Rule::shape(), Rule{}, c.options);
+  stencil(padded(in.view(), outside), out.view(), Rule::shape(), rule, c.options);
   if (auto result = out.holds(expected); !result) return result << c;
   return in.holds(start) << " in the input" << c;
 }
 
-/// Each shape with each boundary on each axis, for one step and for several, going round the layouts.
+/// Each shape with each boundary on each axis, for one step and for several, going round the
+/// layouts.
 template <class Rule, int N = Rule::kRank>
-void expect_plain_on(const Device& device, const std::vector<Index<N>>& shapes, std::int64_t steps) {
+void expect_plain_on(const Device& device, const std::vector<Index<N>>& shapes,
+                     std::int64_t steps) {
   std::size_t turn = 0;
   for (const Index<N>& shape : shapes) {
     for (std::size_t mode = 0; mode < kBoundaries.size(); ++mode, ++turn) {
       StencilCase<N> c{shape};
-      for (int axis = 0; axis < N; ++axis) c.options.boundary[axis] = kBoundaries[(mode + axis * (turn / 5 % 3)) % 5];
+      for (int axis = 0; axis < N; ++axis)
+        c.options.boundary[axis] = kBoundaries[(mode + axis * (turn / 5 % 3)) % 5];
       ASSERT_TRUE(matches_plain_stencil<Rule>(device, c));
       c.options.steps = steps;
       c.in = kLayouts[turn % 6];
@@ -104,8 +109,10 @@ void expect_plain_on_any(const Device& device, int cells) {
   EXPECT_TRUE(rc::check([&] {
     const int chosen = any_between(0, sizeof...(Rules) - 1);
     int k = 0;
-    ((k++ == chosen ? require_success(matches_plain_stencil<Rules>(device, any_case<Rules::kRank>(cells * 9 / std::max(Rules::kTaps, 9))))
-                    : void()), ...);
+    ((k++ == chosen ? require_success(matches_plain_stencil<Rules>(
+                          device, any_case<Rules::kRank>(cells * 9 / std::max(Rules::kTaps, 9))))
+                    : void()),
+     ...);
   }));
 }
 

@@ -17,14 +17,17 @@ TW_ON_EVERY_DEVICE(StencilFields);
 template <int N>
 struct Coupled {
   TW_FN auto operator()(auto model, auto now, Word before, Half speed, Cell<N> cell) const {
-    const auto near = static_cast<Word>(StarTaps<N, 1>::sum(now) + 3 * StarTaps<N, 1, Half>::sum(model));
-    const Word next = near * (2 * speed + 1) - before + scramble(cell.index) * static_cast<Word>(cell.step);
+    const auto near =
+        static_cast<Word>(StarTaps<N, 1>::sum(now) + 3 * StarTaps<N, 1, Half>::sum(model));
+    const Word next =
+        near * (2 * speed + 1) - before + scramble(cell.index) * static_cast<Word>(cell.step);
     return Values{next, now(Index<N>{}), near % 1000 * 0.5, next};
   }
 };
 
 template <int N>
-::testing::AssertionResult coupled_fields_match(const Device& device, const StencilCase<N>& c, bool in_place) {
+::testing::AssertionResult coupled_fields_match(const Device& device, const StencilCase<N>& c,
+                                                bool in_place) {
   const auto model = Plain<Half, N>::random(c.shape, 1);
   const auto speed = Plain<Half, N>::random(c.shape, 2);
   auto now = Plain<Word, N>::random(c.shape, 3);
@@ -43,9 +46,11 @@ template <int N>
   std::optional<detail::SmallestDevices> smallest;
   if (c.smallest_device) smallest.emplace();
   Placed<Word, N>& before_result = in_place ? before_in : before_out;
-  const std::uint64_t total = stencil_reduce(
-      inputs(fixed(padded(model_in.view(), 5)), padded(now_in.view(), 9), pointwise(before_in.view()), fixed(pointwise(speed_in.view()))),
-      outputs(now_out.view(), before_result.view(), extra_out.view()), star<1>, Coupled<N>{}, sum<std::uint64_t>, c.options);
+  const std::uint64_t total =
+      stencil_reduce(inputs(fixed(padded(model_in.view(), 5)), padded(now_in.view(), 9),
+                            pointwise(before_in.view()), fixed(pointwise(speed_in.view()))),
+                     outputs(now_out.view(), before_result.view(), extra_out.view()), star<1>,
+                     Coupled<N>{}, sum<std::uint64_t>, c.options);
 
   const Box<N> updated = c.options.box.value_or(now.all());
   std::uint64_t expected_total = 0;
@@ -53,9 +58,10 @@ template <int N>
     auto next = now;
     expected_total = 0;
     each_index(updated, [&](const Index<N>& i) {
-      const auto results = Coupled<N>{}(PlainWindow<Half, N>{&model, i, c.options.boundary, 5},
-                                        PlainWindow<Word, N>{&now, i, c.options.boundary, 9}, before[i], speed[i],
-                                        Cell<N>{i, c.options.first_step + step});
+      const auto results =
+          Coupled<N>{}(PlainWindow<Half, N>{&model, i, c.options.boundary, 5},
+                       PlainWindow<Word, N>{&now, i, c.options.boundary, 9}, before[i], speed[i],
+                       Cell<N>{i, c.options.first_step + step});
       next[i] = detail::get<0>(results);
       before[i] = detail::get<1>(results);
       extra[i] = static_cast<float>(detail::get<2>(results));
@@ -75,15 +81,25 @@ template <int N>
 
 template <int N>
 void expect_any_coupled_case(const Device& device) {
-  EXPECT_TRUE(rc::check([&] { require_success(coupled_fields_match(device, any_case<N>(25000), any_between(0, 1) == 0)); }));
+  EXPECT_TRUE(rc::check([&] {
+    require_success(coupled_fields_match(device, any_case<N>(25000), any_between(0, 1) == 0));
+  }));
 }
 
-TEST_P(StencilFields, AnyCoupledCaseMatchesThePlainLoopIn1d) { expect_any_coupled_case<1>(device()); }
-TEST_P(StencilFields, AnyCoupledCaseMatchesThePlainLoopIn2d) { expect_any_coupled_case<2>(device()); }
-TEST_P(StencilFields, AnyCoupledCaseMatchesThePlainLoopIn3d) { expect_any_coupled_case<3>(device()); }
+TEST_P(StencilFields, AnyCoupledCaseMatchesThePlainLoopIn1d) {
+  expect_any_coupled_case<1>(device());
+}
+TEST_P(StencilFields, AnyCoupledCaseMatchesThePlainLoopIn2d) {
+  expect_any_coupled_case<2>(device());
+}
+TEST_P(StencilFields, AnyCoupledCaseMatchesThePlainLoopIn3d) {
+  expect_any_coupled_case<3>(device());
+}
 
 struct Leapfrog {
-  TW_FN double operator()(Window<double, 1> now, double before) const { return now(-1) + now(1) - before; }
+  TW_FN double operator()(Window<double, 1> now, double before) const {
+    return now(-1) + now(1) - before;
+  }
 };
 
 // At a Courant number of 1, the scheme moves a pulse by exactly one cell a step.
@@ -102,7 +118,9 @@ TEST_P(StencilFields, ALeapfrogStepIsInPlaceAndNeedsNoScratch) {
 }
 
 struct Blur {
-  TW_FN float operator()(Window<float, 2> u) const { return (u(-1, 0) + u(1, 0) + u(0, -1) + u(0, 1)) / 4; }
+  TW_FN float operator()(Window<float, 2> u) const {
+    return (u(-1, 0) + u(1, 0) + u(0, -1) + u(0, 1)) / 4;
+  }
 };
 
 TEST_P(StencilFields, ScratchIsOneArrayForEachEvolvingFieldAtMost) {
@@ -127,12 +145,13 @@ TEST_P(StencilFields, ManyStepsGiveTheBitsOfAsManySweeps) {
   Array<float, 2> b(device(), a.shape());
   Array<float, 2> fused(device(), a.shape());
   stencil(a, fused, star<1>, Blur{}, {.boundary = reflect, .steps = 21});
-  for (int step = 0; step < 21; ++step, std::swap(a, b)) stencil(a, b, star<1>, Blur{}, {.boundary = reflect});
+  for (int step = 0; step < 21; ++step, std::swap(a, b))
+    stencil(a, b, star<1>, Blur{}, {.boundary = reflect});
   EXPECT_EQ(to_vector(fused), to_vector(a));
 }
 
-// Values and indices are addresses here, so under a memory checker this shows that the rule is never
-// given one that the field did not hold.
+// Values and indices are addresses here, so under a memory checker this shows that the rule is
+// never given one that the field did not hold.
 template <int N>
 struct Automaton {
   View<const Word, 1> table;
@@ -162,7 +181,8 @@ void expect_real_values(const Device& device, const Index<N>& shape, const Box<N
   auto expected = Plain<Word, N>::random(shape, 1);
   Placed in(device, start);
   Placed out(device, expected);
-  stencil(in.view(), out.view(), star<1>, Automaton<N>{table, gift}, {.boundary = wrap, .steps = 25, .box = updated});
+  stencil(in.view(), out.view(), star<1>, Automaton<N>{table, gift},
+          {.boundary = wrap, .steps = 25, .box = updated});
   each_index(updated, [&](const Index<N>& index) { expected[index] = kLive + 1; });
   EXPECT_TRUE(out.holds(expected));
 }
@@ -178,9 +198,12 @@ struct Slope {
 
 TEST_P(StencilFields, AReductionNeedsNoOutputAndNoWait) {
   const auto u = matrix_on<float>(device(), {1, 2, 3, 5, 2, -9}, {3, 2});
-  EXPECT_EQ(stencil_reduce(u, outputs(), star<1, 0>, Slope{}, maximum<double>, {.boundary = nearest}), 14);
+  EXPECT_EQ(
+      stencil_reduce(u, outputs(), star<1, 0>, Slope{}, maximum<double>, {.boundary = nearest}),
+      14);
   Array<double, 1> result(device(), {1});
-  stencil_reduce(u, outputs(), star<1, 0>, Slope{}, maximum<double>, {.box = Box<2>{{0, 0}, {1, 2}}}, result);
+  stencil_reduce(u, outputs(), star<1, 0>, Slope{}, maximum<double>,
+                 {.box = Box<2>{{0, 0}, {1, 2}}}, result);
   EXPECT_EQ(to_vector(result)[0], 3);
   stencil_reduce(u, outputs(), star<1, 0>, Slope{}, maximum<double>, {.box = Box<2>{}}, result);
   EXPECT_EQ(to_vector(result)[0], -HUGE_VAL);
@@ -189,7 +212,9 @@ TEST_P(StencilFields, AReductionNeedsNoOutputAndNoWait) {
 TEST_P(StencilFields, OverlapIsRefusedOnlyWhereItIsReal) {
   Array<float, 2> a(device(), {8, 10});
   const auto part = [&](std::int64_t left) { return a.view().subview({{0, left}, {8, left + 5}}); };
-  const auto blur = [&](View<const float, 2> in, View<float, 2> out) { return error_of([&] { stencil(in, out, star<1>, Blur{}); }); };
+  const auto blur = [&](View<const float, 2> in, View<float, 2> out) {
+    return error_of([&] { stencil(in, out, star<1>, Blur{}); });
+  };
   const View<float, 2> even(device(), a.data(), {8, 5}, {10, 2});
   const View<float, 2> odd(device(), a.data() + 1, {8, 5}, {10, 2});
   EXPECT_EQ(blur(part(0), part(5)), "nothing was thrown");
@@ -197,14 +222,17 @@ TEST_P(StencilFields, OverlapIsRefusedOnlyWhereItIsReal) {
   EXPECT_THAT(blur(a, a), HasSubstr("output 0 overlaps input 0"));
   EXPECT_THAT(blur(part(0), part(4)), HasSubstr("output 0 overlaps input 0"));
   EXPECT_THAT(blur(part(5), odd), HasSubstr("output 0 overlaps input 0"));
-  EXPECT_THAT(blur(part(0), {device(), a.data() + 5, {8, 5}, {0, 1}}), HasSubstr("several indices for one cell"));
+  EXPECT_THAT(blur(part(0), {device(), a.data() + 5, {8, 5}, {0, 1}}),
+              HasSubstr("several indices for one cell"));
 
   Array<double, 1> line(device(), {9});
   const Array<double, 1> now(device(), {8});
-  EXPECT_THAT(error_of([&] {
-                stencil(inputs(now, pointwise(line.view().subview({{0}, {8}}))), line.view().subview({{1}, {9}}), star<1>, Leapfrog{});
-              }),
-              HasSubstr("output 0 overlaps input 1; expected separate memory, or the very same cells"));
+  EXPECT_THAT(
+      error_of([&] {
+        stencil(inputs(now, pointwise(line.view().subview({{0}, {8}}))),
+                line.view().subview({{1}, {9}}), star<1>, Leapfrog{});
+      }),
+      HasSubstr("output 0 overlaps input 1; expected separate memory, or the very same cells"));
 }
 
 TEST_P(StencilFields, RefusesBadArguments) {
@@ -217,16 +245,22 @@ TEST_P(StencilFields, RefusesBadArguments) {
   EXPECT_THAT(blur(other, {}), HasSubstr("output 0 has shape (10, 8); expected (8, 10)"));
   EXPECT_THAT(blur(out, {.steps = -1}), HasSubstr("steps is -1"));
   EXPECT_THAT(blur(out, {.box = Box<2>{{0, 0}, {8, 11}}}), HasSubstr("box is (0, 0) to (8, 11)"));
-  EXPECT_THAT(blur(out, {.boundary = {wrap, std::bit_cast<Boundary>(9)}}), HasSubstr("boundary is 9 on axis 1"));
+  EXPECT_THAT(blur(out, {.boundary = {wrap, std::bit_cast<Boundary>(9)}}),
+              HasSubstr("boundary is 9 on axis 1"));
   if (device().is_cuda()) {
     Array<float, 2> host(Device::cpu(), {8, 10});
     EXPECT_THAT(blur(host, {}), HasSubstr("output 0 is on cpu; expected it on cuda:"));
   }
   const Array<double, 1> now(device(), {8});
   Array<double, 1> before(device(), {8});
-  EXPECT_THAT(error_of([&] { stencil(inputs(now, pointwise(before)), before, star<1>, Leapfrog{}, {.steps = 2}); }),
+  EXPECT_THAT(error_of([&] {
+                stencil(inputs(now, pointwise(before)), before, star<1>, Leapfrog{}, {.steps = 2});
+              }),
               HasSubstr("Mark the inputs that do not evolve with fixed()"));
-  EXPECT_THAT(error_of([&] { stencil(inputs(now, fixed(pointwise(before))), before, star<1>, Leapfrog{}, {.steps = 2}); }),
+  EXPECT_THAT(error_of([&] {
+                stencil(inputs(now, fixed(pointwise(before))), before, star<1>, Leapfrog{},
+                        {.steps = 2});
+              }),
               HasSubstr("output 0 is also input 1 and steps is 2"));
 }
 

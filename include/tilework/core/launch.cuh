@@ -1,4 +1,5 @@
-// Launching kernels and CUB algorithms on a Device, with every call checked. Nothing here is public.
+// Launching kernels and CUB algorithms on a Device, with every call checked. Nothing here is
+// public.
 #pragma once
 
 #include <cuda_runtime.h>
@@ -62,7 +63,8 @@ void launch(const Device& device, void (*kernel)(Parameters...), const Blocks& b
   const Current current(device);
   if (blocks.shared_bytes > (48 << 10) - kStaticSharedBytes) {
     // All there is, so that the setting is the same whichever thread of the host makes it last.
-    const int most = attribute(device, cudaDevAttrMaxSharedMemoryPerBlockOptin) - kStaticSharedBytes;
+    const int most =
+        attribute(device, cudaDevAttrMaxSharedMemoryPerBlockOptin) - kStaticSharedBytes;
     check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, most),
           "asking for shared memory");
   }

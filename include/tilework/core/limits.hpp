@@ -20,8 +20,8 @@ template <class Radius>
 void require_tile_fits(const Device& device, double bytes, const Radius& radius) {
   const int most = most_tile_bytes(device);
   if (bytes <= most) return;
-  fail("radius is ", radius, ", whose tile needs ", format_bytes(bytes), "; expected one that fits in the ",
-       format_bytes(most), " that ", device, " has for a tile");
+  fail("radius is ", radius, ", whose tile needs ", format_bytes(bytes),
+       "; expected one that fits in the ", format_bytes(most), " that ", device, " has for a tile");
 }
 
 /// Work that touches more than this is taken not to stay in the CPU's cache.

@@ -32,8 +32,9 @@ Index<N> contiguous_strides(const Index<N>& shape, std::int64_t element_bytes) {
 template <int N>
 void require_inside(const Box<N>& box, const Index<N>& shape) {
   for (int axis = 0; axis < N; ++axis) {
-    require(0 <= box.begin[axis] && box.begin[axis] <= box.end[axis] && box.end[axis] <= shape[axis],
-            "box is ", box, "; expected one inside the shape ", shape);
+    require(
+        0 <= box.begin[axis] && box.begin[axis] <= box.end[axis] && box.end[axis] <= shape[axis],
+        "box is ", box, "; expected one inside the shape ", shape);
   }
 }
 

@@ -36,7 +36,8 @@ inline namespace TW_DETAIL_MODE {
 
 template <int N, class Body>
 void run_for_each(const Device& device, const Box<N>& range, const Body& body) {
-  static_assert(TakesIndex<Body, N>, "the body must be const, and take an integer for each axis or an Index");
+  static_assert(TakesIndex<Body, N>,
+                "the body must be const, and take an integer for each axis or an Index");
   require_runnable<Body>("for_each", device);
   if constexpr (TakesIndex<Body, N>) {
     if (range.empty()) return;
@@ -53,8 +54,10 @@ void fill(const View<T, 1>& target, const T& value) {
 }
 
 template <int N, class Term, class Fold, class T>
-void run_reduce(const Device& device, const Box<N>& range, const Term& term, const Fold& fold, T* total) {
-  static_assert(TakesIndex<Term, N>, "the term must be const, and take an integer for each axis or an Index");
+void run_reduce(const Device& device, const Box<N>& range, const Term& term, const Fold& fold,
+                T* total) {
+  static_assert(TakesIndex<Term, N>,
+                "the term must be const, and take an integer for each axis or an Index");
   require_runnable<Term>("reduce", device);
   if constexpr (TakesIndex<Term, N>) {
     if (range.empty()) return detail::fill<T>({device, total, {1}}, fold.identity);
@@ -69,7 +72,8 @@ template <int N, class Term, class Fold, class T>
 void run_reduce_axis(const Device& device, const Box<N>& range, int axis, const Term& term,
                      const Fold& fold, const View<T, 1>& results) {
   static_assert(N == 2, "reduce_axis takes a range of two axes");
-  static_assert(TakesIndex<Term, N>, "the term must be const, and take an integer for each axis or an Index");
+  static_assert(TakesIndex<Term, N>,
+                "the term must be const, and take an integer for each axis or an Index");
   require_runnable<Term>("reduce_axis", device);
   if constexpr (N == 2 && TakesIndex<Term, N>) {
     require(axis == 0 || axis == 1, "axis is ", axis, "; expected 0 or 1");
@@ -86,22 +90,27 @@ void run_reduce_axis(const Device& device, const Box<N>& range, int axis, const 
 template <int N, class Radius, class Gather, class Body>
 void run_tiled_for(const Device& device, const Box<N>& range, const Radius& radius,
                    const Gather& gather, const Body& body) {
-  static_assert(TakesIndex<Gather, N>, "the gather must be const, and take an integer for each axis or an Index");
+  static_assert(TakesIndex<Gather, N>,
+                "the gather must be const, and take an integer for each axis or an Index");
   require_runnable<Gather>("tiled_for", device);
   require_runnable<Body>("tiled_for", device);
   if constexpr (TakesIndex<Gather, N>) {
     using T = decltype(call_at(gather, Index<N>{}));
-    static_assert(std::is_trivially_copyable_v<T>, "the gather must return a trivially copyable value");
+    static_assert(std::is_trivially_copyable_v<T>,
+                  "the gather must return a trivially copyable value");
     static_assert(TakesIndex<Body, N, Window<T, N>>,
-                  "the body must be const, and take a Window of what the gather returns, and then an integer for each axis or an Index");
+                  "the body must be const, and take a Window of what the gather returns, and then "
+                  "an integer for each axis or an Index");
     const Reach reach = as_reach<N>(radius);
     if (range.empty()) return;
     const Tiling tiles = tiles_with_halo(device, lift(range), reach.radius<3>(), N, sizeof(T));
     FaultLog faults(device, kChecked);
     if constexpr (TakesIndex<Body, N, Window<T, N>>) {
-      if (device.is_cpu()) cpu::tiled_for<T, N, kChecked>(device, tiles, reach, gather, body, faults.data());
+      if (device.is_cpu())
+        cpu::tiled_for<T, N, kChecked>(device, tiles, reach, gather, body, faults.data());
 #ifdef __CUDACC__
-      if (device.is_cuda()) cuda::tiled_for<T, N, kChecked>(device, tiles, reach, gather, body, faults.data());
+      if (device.is_cuda())
+        cuda::tiled_for<T, N, kChecked>(device, tiles, reach, gather, body, faults.data());
 #endif
     }
     faults.raise(reach, N);

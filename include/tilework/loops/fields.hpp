@@ -42,7 +42,7 @@ auto as_output(Field&& field) {
                 "an output must be writable");
   using T = ValueOf<Plain>;
   return View<T, Plain::rank>(field.device(), const_cast<T*>(field.data()), field.shape(),
- ConstViewOf<Plain>(field).strides());
+                              ConstViewOf<Plain>(field).strides());
 }
 
 template <class Fields>

@@ -17,7 +17,9 @@ template <int N>
 class Runs {
  public:
   explicit Runs(const Box<N>& range)
-      : range_(range), width_(range.shape()[N - 1]), each_(clamp<std::int64_t>(range.size() >> 10, 64, kMost)) {
+      : range_(range),
+        width_(range.shape()[N - 1]),
+        each_(clamp<std::int64_t>(range.size() >> 10, 64, kMost)) {
     if (N > 1 && width_ <= each_) each_ = round_up(each_, width_);
   }
 
@@ -31,15 +33,16 @@ class Runs {
       const std::int64_t length = min(left, range_.end[N - 1] - index[N - 1]);
       row(index, length);
       left -= length;
-      for (int axis = N - 1; axis > 0 && (axis == N - 1 || index[axis] == range_.end[axis]); --axis) {
+      for (int axis = N - 1; axis > 0 && (axis == N - 1 || index[axis] == range_.end[axis]);
+           --axis) {
         index[axis] = range_.begin[axis];
         ++index[axis - 1];
       }
     }
   }
 
-  /// Calls `visit(index)` for each index, when rows are at most kShort long. A vectorised loop would
-  /// take longer to start than such a row takes.
+  /// Calls `visit(index)` for each index, when rows are at most kShort long. A vectorised loop
+  /// would take longer to start than such a row takes.
   static constexpr int kShort = 8;
   bool has_short_rows() const { return N > 1 && width_ <= kShort; }
 
@@ -104,7 +107,8 @@ T reduce(const Device& device, const Box<N>& range, const Term& shared_term, con
       const OwnCopy<Term> term = shared_term;
       Lanes<Fold> lanes(fold);
       runs.each_row(task, [&](const Index<N> first, std::int64_t length) {
-        lanes.add(length, [&](std::int64_t k) { return static_cast<T>(call_at(term, along(first, k))); });
+        lanes.add(length,
+                  [&](std::int64_t k) { return static_cast<T>(call_at(term, along(first, k))); });
       });
       partial(task) = lanes.total();
     });
@@ -119,9 +123,11 @@ void reduce_axis(const Device& device, const Box<2>& range, int axis, const Term
   constexpr std::int64_t kLeastTask = 1 << 14;
   constexpr std::int64_t kEnoughTasks = 256;
   const std::int64_t length = range.shape()[axis];
-  const std::int64_t group = min(results.size(), max<std::int64_t>(kLeastTask / length, axis == 0 ? 4096 : 1));
+  const std::int64_t group =
+      min(results.size(), max<std::int64_t>(kLeastTask / length, axis == 0 ? 4096 : 1));
   const std::int64_t groups = ceil_div(results.size(), group);
-  const std::int64_t share = max(ceil_div(length, ceil_div(kEnoughTasks, groups)), max<std::int64_t>(kLeastTask / group, 64));
+  const std::int64_t share = max(ceil_div(length, ceil_div(kEnoughTasks, groups)),
+                                 max<std::int64_t>(kLeastTask / group, 64));
   const std::int64_t shares = ceil_div(length, share);
   auto partial = Array<T, 2>::uninitialized(device, {shares == 1 ? 0 : shares, results.size()});
 
@@ -134,11 +140,14 @@ void reduce_axis(const Device& device, const Box<2>& range, int axis, const Term
     auto totals = Array<T, 1>::uninitialized(Device::cpu(), {count});
     vectorised([&, total = totals.data()] {
       const OwnCopy<Term> term = shared_term;
-      const auto at = [&](std::int64_t y, std::int64_t x) { return static_cast<T>(call_at(term, Index<2>(y, x))); };
+      const auto at = [&](std::int64_t y, std::int64_t x) {
+        return static_cast<T>(call_at(term, Index<2>(y, x)));
+      };
       for (std::int64_t k = 0; k < count; ++k) total[k] = fold.identity;
       if (axis == 0) {
         for (std::int64_t y = begin; y < end; ++y) {
-          for (std::int64_t k = 0; k < count; ++k) total[k] = fold.combine(total[k], at(y, line + k));
+          for (std::int64_t k = 0; k < count; ++k)
+            total[k] = fold.combine(total[k], at(y, line + k));
         }
       } else {
         for (std::int64_t k = 0; k < count; ++k) {

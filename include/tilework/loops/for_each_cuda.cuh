@@ -20,22 +20,20 @@ class Walks {
     Index<N> shape = range.shape();
     std::int64_t turns = 0;
     std::int64_t inner = 1;
-    int chosen = 0;
     for (int axis = N - 1; axis >= 0 && turns < wanted_turns; inner *= shape[axis--]) {
       int shift = 0;
       while (inner << shift < kLoopThreads && std::int64_t{2} << shift <= shape[axis]) ++shift;
       if (const std::int64_t most = shape[axis] >> shift; most > turns) {
         turns = most;
-        chosen = axis;
+        axis_ = axis;
         shift_ = shift;
       }
     }
-    walked_[chosen] = 1;
-    length_ = shape[chosen];
+    length_ = shape[axis_];
     const std::int64_t steps = ceil_div(length_, std::int64_t{1} << shift_);
     const std::int64_t slabs = ceil_div(steps, wanted_turns);
     turns_ = static_cast<int>(ceil_div(steps, slabs));
-    shape[chosen] = ceil_div(steps, turns_) << shift_;
+    shape[axis_] = ceil_div(steps, turns_) << shift_;
     starts_ = {{}, shape};
     threads_ = starts_.size();
   }
@@ -46,18 +44,19 @@ class Walks {
   __device__ void walk(const Visit& visit) const {
     const std::int64_t thread = std::int64_t{blockIdx.x} * kLoopThreads + threadIdx.x;
     if (thread >= threads_) return;
-    Index<N> index = index_at(starts_, thread);
-    std::int64_t along = 0;
-    for (int axis = 0; axis < N; ++axis) along += walked_[axis] * index[axis];
-    const std::int64_t skipped = (along >> shift_ << shift_) * (turns_ - 1);
-    const std::int64_t left = ((length_ - 1 - along - skipped) >> shift_) + 1;
-    const auto turns = static_cast<int>(min<std::int64_t>(left, turns_));
-    for (int axis = 0; axis < N; ++axis) index[axis] += begin_[axis] + walked_[axis] * skipped;
+    const Index<N> start = index_at(starts_, thread);
+    // A loop for each axis, so that what the body makes of the other two is worked out only once.
+    each<N>([&]<int Axis>() {
+      if (N > 1 && Axis != axis_) return;
+      const std::int64_t skipped = (start[Axis] >> shift_ << shift_) * (turns_ - 1);
+      const std::int64_t left = ((length_ - 1 - start[Axis] - skipped) >> shift_) + 1;
+      const auto turns = static_cast<int>(min<std::int64_t>(left, turns_));
+      Index<N> index;
+      for (int axis = 0; axis < N; ++axis) index[axis] = begin_[axis] + start[axis];
+      index[Axis] += skipped;
 #pragma unroll Unroll
-    for (int turn = 0; turn < turns; ++turn) {
-      visit(index);
-      for (int axis = 0; axis < N; ++axis) index[axis] += walked_[axis] << shift_;
-    }
+      for (int turn = 0; turn < turns; ++turn, index[Axis] += 1 << shift_) visit(index);
+    });
   }
 
  private:
@@ -65,7 +64,7 @@ class Walks {
   Box<N> starts_;
   std::int64_t threads_;
   std::int64_t length_;  // Of the walked axis.
-  unsigned walked_[N] = {};  // 1 for that axis. Indexing by its number would take local memory.
+  int axis_ = 0;
   int shift_ = 0;
   int turns_;
 };
@@ -73,7 +72,7 @@ class Walks {
 template <int N, class Body>
 __global__ void __launch_bounds__(kLoopThreads)
     for_each_kernel(const __grid_constant__ Walks<N> walks, const __grid_constant__ Body body) {
-  walks.template walk<4>([&](const Index<N>& index) { call_at(body, index); });
+  walks.template walk<N == 1 ? 4 : 1>([&](const Index<N>& index) { call_at(body, index); });
 }
 
 template <int N, class Body>

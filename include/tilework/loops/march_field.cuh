@@ -1,9 +1,9 @@
 // What a marching block keeps of one input: planes in shared memory, and a queue in registers.
 //
-// Each fused step is a level. Level 0 reads what the loader brings, and each later one runs R planes
-// behind the one before. A star's queue holds only the thread's own cells, from 2R + 1 planes, and
-// the neighbours within the middle plane come from shared memory. A box's queue holds the whole
-// window; it has one level. A pointwise input is only delayed to match.
+// Each fused step is a level. Level 0 reads what the loader brings, and each later one runs R
+// planes behind the one before. A star's queue holds only the thread's own cells, from 2R + 1
+// planes, and the neighbours within the middle plane come from shared memory. A box's queue holds
+// the whole window; it has one level. A pointwise input is only delayed to match.
 #pragma once
 
 #include "tilework/loops/plane_loader.cuh"
@@ -26,12 +26,14 @@ class MarchField {
   using Layout = PlaneLayout<T, Tuning::kHeight, Tuning::kWidth, kY, kX, Tuning::kMarginX>;
   static constexpr int kLoadedPlanes = (kStar ? kZ + 1 : 1) + Tuning::kAhead;
   static constexpr int kLevelPlanes = kStar ? kZ + 1 : 0;
-  static constexpr int kPlaneCells = (kLoadedPlanes + (kLevels - 1) * kLevelPlanes) * Layout::kCells;
+  static constexpr int kPlaneCells =
+      (kLoadedPlanes + (kLevels - 1) * kLevelPlanes) * Layout::kCells;
   static constexpr int kPlaneBytes = round_up<int>(kPlaneCells * sizeof(T), sizeof(Ragged));
 
   // Ragged cells are listed once, after the planes.
   static constexpr Reach kRim = Pass::template rim_of_input<K>(kLevels);
-  static constexpr int kMostRagged = most_ragged(sizeof(T), Layout::kRows, Tuning::kWidth + 2 * kX, kRim.y, kRim.x);
+  static constexpr int kMostRagged =
+      most_ragged(sizeof(T), Layout::kRows, Tuning::kWidth + 2 * kX, kRim.y, kRim.x);
 
   static constexpr int kDepth = kWindowed ? 2 * kZ + 1 : Pass::reach().z + 1;
   static constexpr int kQueueRow = kBox ? 2 * kX + 1 : 1;
@@ -44,14 +46,15 @@ class MarchField {
   static constexpr int kArms = kStar ? kZ * kArmPlane : 0;
 
  public:
-  static constexpr int kSharedBytes = round_up<int>(kPlaneBytes + kMostRagged * sizeof(Ragged), 128);
+  static constexpr int kSharedBytes =
+      round_up<int>(kPlaneBytes + kMostRagged * sizeof(Ragged), 128);
 
   /// This thread's first cell is at (y, x) of the tile. Follow this with a barrier.
   __device__ MarchField(const Pass& pass, unsigned char* memory, const Placement& placement,
                         const Rectangle& written, int y, int x)
       : pass_(pass),
-        loader_(detail::get<K>(pass.sources), pass.domain, placement,
-                written, Pass::template rim_of_input<K>(kLevels)),
+        loader_(detail::get<K>(pass.sources), pass.domain, placement, written,
+                Pass::template rim_of_input<K>(kLevels)),
         memory_(reinterpret_cast<T*>(memory)),
         own_(Layout::place(y, x)),
         ragged_cells_(loader_.ragged_cells()) {
@@ -63,12 +66,14 @@ class MarchField {
     // it finds there is one of the field's own.
     if (kLevels == 1 && written.area() == Tuning::kHeight * Tuning::kWidth) return;
     const Index<3>& corner = placement.corner;
-    const T real = *detail::get<K>(pass.sources).at({corner[0], corner[1] + written.top, corner[2] + written.left});
+    const T real = *detail::get<K>(pass.sources)
+                        .at({corner[0], corner[1] + written.top, corner[2] + written.left});
 #pragma unroll 4
     for (unsigned k = threadIdx.x; k < kPlaneCells; k += Tuning::kThreads) memory_[k] = real;
     if constexpr (kLevels > 1) {
 #pragma unroll
-      for (int k = 0; k < kLevels * kDepth * kQueuePlane; ++k) queue_[k % kLevels][k / kLevels] = real;
+      for (int k = 0; k < kLevels * kDepth * kQueuePlane; ++k)
+        queue_[k % kLevels][k / kLevels] = real;
     }
   }
 
@@ -137,7 +142,8 @@ class MarchField {
     if constexpr (kStar) {
       T* plane = computed(level, turn) + own_;
 #pragma unroll
-      for (int row = 0; row < kRows; ++row) plane[row * Layout::kPitch] = queue_[level][kNewest + row];
+      for (int row = 0; row < kRows; ++row)
+        plane[row * Layout::kPitch] = queue_[level][kNewest + row];
     }
   }
 
@@ -181,15 +187,20 @@ class MarchField {
       for (int level = 1; level < kLevels; ++level) {
         const T* plane = computed(level, turn + kZ) + own_;
 #pragma unroll
-        for (int row = 0; row < kRows; ++row) queue_[level][kNewest - kRows + row] = plane[row * Layout::kPitch];
+        for (int row = 0; row < kRows; ++row)
+          queue_[level][kNewest - kRows + row] = plane[row * Layout::kPitch];
       }
     }
   }
 
  private:
-  __device__ Ragged* ragged() const { return reinterpret_cast<Ragged*>(plus_bytes(memory_, kPlaneBytes)); }
+  __device__ Ragged* ragged() const {
+    return reinterpret_cast<Ragged*>(plus_bytes(memory_, kPlaneBytes));
+  }
 
-  __device__ T* loaded(unsigned turn) const { return memory_ + turn % kLoadedPlanes * Layout::kCells; }
+  __device__ T* loaded(unsigned turn) const {
+    return memory_ + turn % kLoadedPlanes * Layout::kCells;
+  }
 
   __device__ T* computed(int level, unsigned turn) const {
     return memory_ + (kLoadedPlanes + (level - 1) * kLevelPlanes) * Layout::kCells +

@@ -34,7 +34,8 @@ template <class T>
 Strided<T> covering(T* data, const Box<3>& range) {
   const Index<3> shape = range.shape();
   const Index<3> strides{shape[1] * shape[2], shape[2], 1};
-  return {Strided<T>{data, strides}.at({-range.begin[0], -range.begin[1], -range.begin[2]}), strides};
+  return {Strided<T>{data, strides}.at({-range.begin[0], -range.begin[1], -range.begin[2]}),
+          strides};
 }
 
 struct Domain {
@@ -77,7 +78,8 @@ constexpr bool feeds() {
   if constexpr (!First::kEvolves) {
     return feeds<Outputs, Next, Rest...>();
   } else if constexpr (Next < kCountOf<Outputs>) {
-    return std::is_same_v<typename First::element_type, typename TypeAt<Outputs, Next>::element_type> &&
+    return std::is_same_v<typename First::element_type,
+                          typename TypeAt<Outputs, Next>::element_type> &&
            feeds<Outputs, Next + 1, Rest...>();
   } else {
     return false;
@@ -105,7 +107,8 @@ struct Pass<Shape, Rule, Values<In...>, Values<Out...>, Fold, Checked> {
   static constexpr int kEvolving = ((In::kEvolves ? 1 : 0) + ...);
 
   /// The bytes of each input's elements, negated if it is pointwise.
-  static constexpr int kSizes[kInputs] = {int{sizeof(typename In::element_type)} * (In::kWindowed ? 1 : -1)...};
+  static constexpr int kSizes[kInputs] = {int{sizeof(typename In::element_type)} *
+                                          (In::kWindowed ? 1 : -1)...};
 
   TW_FN static constexpr Reach reach() {
     return (In::kWindowed || ...) ? reach_of<kRank>(Shape{}) : Reach{};
@@ -159,7 +162,8 @@ struct Pass<Shape, Rule, Values<In...>, Values<Out...>, Fold, Checked> {
   /// The new value of each output, and then the reduction's term.
   using Results = Values<typename Out::element_type..., Total>;
 
-  TW_FN static Results evaluate(const Rule& rule, const Cell<kRank>& cell, ArgumentFor<In>... arguments) {
+  TW_FN static Results evaluate(const Rule& rule, const Cell<kRank>& cell,
+                                ArgumentFor<In>... arguments) {
     if constexpr (kTakesCell) {
       return convert(rule(arguments..., cell), Upto<kOutputs>{});
     } else {
@@ -184,11 +188,5 @@ struct Pass<Shape, Rule, Values<In...>, Values<Out...>, Fold, Checked> {
     }
   }
 };
-
-/// Calls a lambda `[]<int J>() {}` for each J below N.
-template <int N, class Visit>
-void host_each(const Visit& visit) {
-  [&]<int... K>(Ints<K...>) { (visit.template operator()<K>(), ...); }(Upto<N>{});
-}
 
 }  // namespace tilework::detail

@@ -7,12 +7,6 @@
 
 namespace tilework::detail::cuda {
 
-/// Calls a lambda `[]<int J>() {}` for each J below N.
-template <int N, class Visit>
-__device__ __forceinline__ void each(const Visit& visit) {
-  [&]<int... K>(Ints<K...>) { (visit.template operator()<K>(), ...); }(Upto<N>{});
-}
-
 /// Where the blocks of a launch lie: the first one's cell, and how many there are along y and x.
 struct BlockGrid {
   Index<3> origin;
@@ -51,7 +45,9 @@ struct Rectangle {
     return top <= other.top && other.bottom <= bottom && left <= other.left && other.right <= right;
   }
 
-  __device__ Rectangle grown(int y, int x) const { return {top - y, bottom + y, left - x, right + x}; }
+  __device__ Rectangle grown(int y, int x) const {
+    return {top - y, bottom + y, left - x, right + x};
+  }
 
   /// The part of this that lies within `outer`. Even when empty, it is within `outer`.
   __device__ Rectangle within(const Rectangle& outer) const {

@@ -28,7 +28,8 @@ TW_FN constexpr int row_lead(int cell_bytes, int halo, int margin) {
 
 TW_FN constexpr int row_pitch(int cell_bytes, int width, int halo, int margin) {
   const int after = max(halo, row_lead(cell_bytes, halo, margin));
-  return round_up(row_padding(cell_bytes, halo, margin) + width + after, 2 * wide_cells(cell_bytes));
+  return round_up(row_padding(cell_bytes, halo, margin) + width + after,
+                  2 * wide_cells(cell_bytes));
 }
 
 /// The most cells of a plane, halo included, that a loader finds one at a time, when it needs

@@ -25,11 +25,12 @@ __device__ __forceinline__ void copy_async(T* to, int place, const T* from) {
 #if __CUDA_ARCH__ >= 800
   constexpr int kPiece = Cells > 1 ? kWideBytes : min<int>(alignof(T), kWideBytes);
   if constexpr (kPiece >= 4) {
-    const auto address = static_cast<unsigned>(__cvta_generic_to_shared(to)) + place * int{sizeof(T)};
+    const auto address =
+        static_cast<unsigned>(__cvta_generic_to_shared(to)) + place * int{sizeof(T)};
 #pragma unroll
     for (int byte = 0; byte < Cells * int{sizeof(T)}; byte += kPiece) {
       const char* piece = reinterpret_cast<const char*>(from) + byte;
-      if constexpr (kPiece == kWideBytes ) {
+      if constexpr (kPiece == kWideBytes) {
         asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(address + byte), "l"(piece));
       } else {
         asm volatile("cp.async.ca.shared.global [%0], [%1], %2;" ::"r"(address + byte), "l"(piece),
@@ -79,8 +80,10 @@ class PlaneLoader {
     const int spare = wide_ ? kWide - 1 : 0;
     const int lead = wide_ ? Layout::kLead : 0;
     const Rectangle needed = written.grown(rim.y, rim.x);
-    Rectangle regular = placement.updated.grown(rim.y, rim.x).within(placement.array).within({needed.top, needed.bottom, wide_ ? -lead : max(needed.left, 0),
-                                                min((needed.right + spare) & ~spare, Layout::kWidth + lead)});
+    Rectangle regular = placement.updated.grown(rim.y, rim.x)
+                            .within(placement.array)
+                            .within({needed.top, needed.bottom, wide_ ? -lead : max(needed.left, 0),
+                                     min((needed.right + spare) & ~spare, Layout::kWidth + lead)});
     regular.left = (regular.left + spare) & ~spare;
     regular.right = max(regular.right & ~spare, regular.left);
     frame_ = {needed, regular.within(needed)};
@@ -113,10 +116,12 @@ class PlaneLoader {
   /// Starts to fill `plane` with the array's plane `z`, or with the constant if `z` is -1.
   /// `find(k)` gives ragged(k), for the k that are this thread's.
   template <class Find>
-  __device__ __forceinline__ void load(T* plane, std::int64_t z, int ragged_cells, const Find& find) const {
+  __device__ __forceinline__ void load(T* plane, std::int64_t z, int ragged_cells,
+                                       const Find& find) const {
     if (z < 0) {
 #pragma unroll 1
-      for (int k = static_cast<int>(threadIdx.x); k < Layout::kCells; k += Threads) plane[k] = source_.outside;
+      for (int k = static_cast<int>(threadIdx.x); k < Layout::kCells; k += Threads)
+        plane[k] = source_.outside;
       return;
     }
     const std::int64_t offset = z * source_.strides[0];
@@ -164,12 +169,14 @@ class PlaneLoader {
     const std::int64_t across = (Cells > 1 ? 1 : source_.strides[2]) * (kStep * kSize);
     if constexpr (Layout::kRows == 1) {
 #pragma unroll
-      for (int column = 0; column < kSpan<Cells>; column += kStep, from = plus_bytes(from, across)) {
+      for (int column = 0; column < kSpan<Cells>;
+           column += kStep, from = plus_bytes(from, across)) {
         if (column < columns_) copy_async<Cells>(to, column, from);
       }
     } else {
 #pragma unroll 1
-      for (int column = 0; column < kSpan<Cells>; column += kStep, from = plus_bytes(from, across)) {
+      for (int column = 0; column < kSpan<Cells>;
+           column += kStep, from = plus_bytes(from, across)) {
         if (column > 0 && column >= columns_) break;
         const T* cell = from;
 #pragma unroll(min(ceil_div(Layout::kRows, kDown<Cells>), 20))

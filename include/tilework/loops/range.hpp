@@ -27,7 +27,8 @@ Box<N> as_box(const Box<N>& range) {
     }
     count *= static_cast<double>(max<std::int64_t>(range.end[axis] - range.begin[axis], 1));
   }
-  require(count <= kMostIndex, "the range is ", range, "; expected at most 2^61 indices");
+  require(count <= static_cast<double>(kMostIndex), "the range is ", range,
+          "; expected at most 2^61 indices");
   return range;
 }
 

@@ -59,7 +59,7 @@ __global__ void __launch_bounds__(kLoopThreads)
     reduce_kernel(const __grid_constant__ Walks<N> walks, const __grid_constant__ Term term,
                   const __grid_constant__ Fold fold, T* partial) {
   T total = fold.identity;
-  walks.template walk<8>([&](const Index<N>& index) {
+  walks.template walk<4>([&](const Index<N>& index) {
     total = fold.combine(total, static_cast<T>(call_at(term, index)));
   });
   fold_block<kLoopThreads>(fold, total, partial + blockIdx.x);
@@ -120,7 +120,8 @@ __global__ void __launch_bounds__(kLoopThreads)
     const std::int64_t line = plan.range.begin[1 - plan.axis] + kept;
     const std::int64_t first = plan.range.begin[plan.axis] + share * plan.share;
     const std::int64_t end = min(first + plan.share, plan.range.end[plan.axis]);
-    const std::int64_t turns = max<std::int64_t>(end - first - turn + folding - 1, 0) >> (__ffs(folding) - 1);
+    const std::int64_t turns =
+        max<std::int64_t>(end - first - turn + folding - 1, 0) >> (__ffs(folding) - 1);
     Index<2> index = rows ? Index<2>(line, first + turn) : Index<2>(first + turn, line);
 #pragma unroll 8
     for (std::int64_t k = 0; k < turns; ++k) {
@@ -160,7 +161,8 @@ void reduce_axis(const Device& device, const Box<2>& range, int axis, const Term
                         kFewestTurns * plan.threads_along(axis));
   plan.shares = ceil_div(shape[axis], plan.share);
 
-  auto partial = Array<T, 2>::uninitialized(device, {plan.shares == 1 ? 0 : plan.shares, results.size()});
+  auto partial =
+      Array<T, 2>::uninitialized(device, {plan.shares == 1 ? 0 : plan.shares, results.size()});
   const View<T, 2> direct(device, results.data(), {1, results.size()}, {0, results.stride(0)});
   const Blocks blocks{groups * plan.shares, kLoopThreads, kLoopThreads * int{sizeof(T)}};
   launch(device, reduce_axis_kernel<Term, Fold>, blocks, plan, term, fold,

@@ -28,7 +28,8 @@ class RowReader {
   using T = typename Pass::template InputType<K>;
   static constexpr Reach kReach = Pass::template reach_of_input<K>();
 
-  // A run may start kBlock cells before a copied row and end kRun after it, so rows have that spare.
+  // A run may start kBlock cells before a copied row and end kRun after it, so rows have that
+  // spare.
   static constexpr int kRun = round_up(2 * kReach.x + kBlock, 4);
   static constexpr int kSpare = kBlock + kRun;
 
@@ -39,7 +40,8 @@ class RowReader {
         source_(detail::get<K>(pass.sources)),
         now_(source_),
         held_{{}, pass.domain.shape},
-        copy_(Array<T, 3>::uninitialized(Device::cpu(), {2 * kReach.z + 1, 2 * kReach.y + 1, length + 2 * kReach.x + kSpare})) {}
+        copy_(Array<T, 3>::uninitialized(
+            Device::cpu(), {2 * kReach.z + 1, 2 * kReach.y + 1, length + 2 * kReach.x + kSpare})) {}
 
   /// From now on the cells of `held`, which may reach past an axis that wraps, are in `memory`.
   void move_to(const Strided<T>& memory, const Box<3>& held) {
@@ -53,19 +55,22 @@ class RowReader {
 
   Ahead ahead(const Index<3>& first) const {
     const bool has_corners = !kReach.is_star || kReach.z == 0;
-    return {now_.at({first[0] + kReach.z, first[1] + (has_corners ? kReach.y : 0), first[2]}), sizeof(T)};
+    return {now_.at({first[0] + kReach.z, first[1] + (has_corners ? kReach.y : 0), first[2]}),
+            sizeof(T)};
   }
 
   Piece<T> read(const Index<3>& first, std::int64_t count) {
-    const bool rows_are_held = held_.begin[0] + kReach.z <= first[0] && first[0] < held_.end[0] - kReach.z &&
-                               held_.begin[1] + kReach.y <= first[1] && first[1] < held_.end[1] - kReach.y;
+    const bool rows_are_held =
+        held_.begin[0] + kReach.z <= first[0] && first[0] < held_.end[0] - kReach.z &&
+        held_.begin[1] + kReach.y <= first[1] && first[1] < held_.end[1] - kReach.y;
     const bool is_plain = first_plain() <= first[2] && first[2] + count <= end_plain();
     if (rows_are_held && is_plain && now_.strides[2] == 1) {
       return {now_.at(first), now_.strides[0], now_.strides[1]};
     }
     const std::int64_t row = count + 2 * kReach.x + kSpare;
-    const Piece<T> piece{copy_.data() + (kReach.z * (2 * kReach.y + 1) + kReach.y) * row + kReach.x + kBlock,
-                         (2 * kReach.y + 1) * row, row};
+    const Piece<T> piece{
+        copy_.data() + (kReach.z * (2 * kReach.y + 1) + kReach.y) * row + kReach.x + kBlock,
+        (2 * kReach.y + 1) * row, row};
     if (rows_are_held && !is_plain) {
       copy_ends(first, count, piece);
     } else {
@@ -80,7 +85,8 @@ class RowReader {
   static void each_row(const Piece<T>& piece, const Visit& visit) {
     for (int z = -kReach.z; z <= kReach.z; ++z) {
       for (int y = -kReach.y; y <= kReach.y; ++y) {
-        if (kReach.contains(z, y, 0)) visit(z, y, const_cast<T*>(piece.first) + z * piece.plane + y * piece.row);
+        if (kReach.contains(z, y, 0))
+          visit(z, y, const_cast<T*>(piece.first) + z * piece.plane + y * piece.row);
       }
     }
   }
@@ -129,18 +135,23 @@ class RowReader {
     const bool has_run = strides[2] == 1 && run >= max(held_.begin[2], begin - kBlock) && run < end;
     if (has_run) {
       each_row(piece, [&](int z, int y, T* copied) {
-        std::memcpy(static_cast<void*>(copied + (run - first[2])), row(z, y) + run, kRun * sizeof(T));
+        std::memcpy(static_cast<void*>(copied + (run - first[2])), row(z, y) + run,
+                    kRun * sizeof(T));
       });
     }
     copy_columns(begin, has_run ? run : end);
     if (has_run) copy_columns(max(run + kRun, begin), end);
   }
 
-  __attribute__((noinline)) void copy_column(const Index<3>& first, std::int64_t k, const Piece<T>& piece) const {
-    each_row(piece, [&](int z, int y, T* to) { to[k] = value({first[0] + z, first[1] + y, first[2] + k}); });
+  __attribute__((noinline)) void copy_column(const Index<3>& first, std::int64_t k,
+                                             const Piece<T>& piece) const {
+    each_row(piece, [&](int z, int y, T* to) {
+      to[k] = value({first[0] + z, first[1] + y, first[2] + k});
+    });
   }
 
-  __attribute__((noinline)) void copy_by_rows(const Index<3>& first, std::int64_t count, bool is_plain, const Piece<T>& piece) const {
+  __attribute__((noinline)) void copy_by_rows(const Index<3>& first, std::int64_t count,
+                                              bool is_plain, const Piece<T>& piece) const {
     const std::int64_t length = count + 2 * kReach.x;
     each_row(piece, [&](int z, int y, T* centre) {
       T* to = centre - kReach.x;

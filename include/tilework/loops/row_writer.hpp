@@ -17,7 +17,8 @@ struct Ahead {
 
 /// Takes results in a small buffer, which nothing can alias, and passes them on. An output that is
 /// larger than the cache is streamed: whole lines go to memory without being read from it first,
-/// which saves a third of the traffic. What is left of a line waits for the next piece to follow on.
+/// which saves a third of the traffic. What is left of a line waits for the next piece to follow
+/// on.
 class RowWriter {
  public:
   /// Pieces have at most `length` cells.
@@ -28,7 +29,7 @@ class RowWriter {
 
   /// Where to put the cells that belong at `place` and on, `stride` cells apart.
   void* start(void* place, std::int64_t stride, bool streams);
-  
+
   /// Passes the cells on, and meanwhile fetches as many of each of `ahead` into the cache: like a
   /// copy, a sweep is fast only if memory is read while it is being written.
   void finish(std::int64_t count, std::span<const Ahead> ahead);
@@ -45,7 +46,5 @@ class RowWriter {
   bool streams_ = false;
   bool has_streamed_ = false;
 };
-
-
 
 }  // namespace tilework::detail::cpu

@@ -71,7 +71,9 @@ constexpr bool is_well_formed(const Values<In...>* /*inputs*/, const Values<Out.
     if constexpr (kCallable) {
       using Returned = decltype(returned_by(std::declval<const Rule&>(), Cell<kRank>{},
                                             std::declval<ArgumentFor<In>>()...));
-      constexpr int kGiven = std::is_void_v<Returned> ? 0 : kCountOf<Returned> < 0 ? 1 : kCountOf<Returned>;
+      constexpr int kGiven = std::is_void_v<Returned> ? 0
+                             : kCountOf<Returned> < 0 ? 1
+                                                      : kCountOf<Returned>;
       constexpr int kWanted = sizeof...(Out) + (std::is_same_v<Fold, NoReduction> ? 0 : 1);
       static_assert(kGiven == kWanted && kWanted > 0,
                     "the rule must return one value for each output, and then one for a reduction; "

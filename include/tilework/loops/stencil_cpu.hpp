@@ -1,6 +1,6 @@
 // A stencil's passes on the CPU. Threads take tiles, and sweep them a piece of a row at a time.
-// To fuse steps, a thread sweeps its tile and a margin several times between two buffers of its own,
-// which stay in cache, and the margin shrinks with each step.
+// To fuse steps, a thread sweeps its tile and a margin several times between two buffers of its
+// own, which stay in cache, and the margin shrinks with each step.
 #pragma once
 
 #include <cstdint>
@@ -48,7 +48,8 @@ class Sweeper<Pass, Ints<K...>, Ints<J...>> {
     for (int step = 0; step < pass_.steps; ++step) {
       const bool is_last = step == pass_.steps - 1;
       const Box<3> cells = region(tile, pass_.steps - 1 - step);
-      const Targets targets = is_last ? pass_.targets : Targets{own<J>(buffers[step % 2][J], widest)...};
+      const Targets targets =
+          is_last ? pass_.targets : Targets{own<J>(buffers[step % 2][J], widest)...};
       sweep(cells, targets, step, is_last && streams_);
       if constexpr (Pass::kCanStep) (follow<K>(targets, cells), ...);
     }
@@ -62,7 +63,8 @@ class Sweeper<Pass, Ints<K...>, Ints<J...>> {
     const Box<3> reached = grown(tile, Pass::reach().times(later));
     Box<3> cells = overlap(reached, domain.updated);
     for (int axis = 0; axis < 3; ++axis) {
-      if (domain.boundary[axis] == Boundary::wrap && domain.updated.shape()[axis] == domain.shape[axis]) {
+      if (domain.boundary[axis] == Boundary::wrap &&
+          domain.updated.shape()[axis] == domain.shape[axis]) {
         cells.begin[axis] = reached.begin[axis];
         cells.end[axis] = reached.end[axis];
       }
@@ -72,7 +74,8 @@ class Sweeper<Pass, Ints<K...>, Ints<J...>> {
 
   template <int I, class T = typename Pass::template OutputType<I>>
   static Strided<T> own(Buffer& buffer, const Box<3>& cells) {
-    if (buffer.data() == nullptr) buffer = Buffer(Device::cpu(), cells.size() * std::int64_t{sizeof(T)});
+    if (buffer.data() == nullptr)
+      buffer = Buffer(Device::cpu(), cells.size() * std::int64_t{sizeof(T)});
     return covering(static_cast<T*>(buffer.data()), cells);
   }
 
@@ -95,8 +98,11 @@ class Sweeper<Pass, Ints<K...>, Ints<J...>> {
       for (std::int64_t y = cells.begin[1]; y < cells.end[1]; ++y) {
         for (std::int64_t x = cells.begin[2]; x < cells.end[2]; x += kLength) {
           const std::int64_t count = min(kLength, cells.end[2] - x);
-          const Targets into{Strided<typename Pass::template OutputType<J>>{static_cast<typename Pass::template OutputType<J>*>(detail::get<J>(writers_).start(
-              detail::get<J>(targets).at({z, y, x}), detail::get<J>(targets).strides[2], streams)), {}}...};
+          const Targets into{Strided<typename Pass::template OutputType<J>>{
+              static_cast<typename Pass::template OutputType<J>*>(
+                  detail::get<J>(writers_).start(detail::get<J>(targets).at({z, y, x}),
+                                                 detail::get<J>(targets).strides[2], streams)),
+              {}}...};
           for (std::int64_t done = 0; done < count;) {
             std::int64_t length = count - done;
             for (const std::int64_t cut : cuts) {
@@ -104,13 +110,16 @@ class Sweeper<Pass, Ints<K...>, Ints<J...>> {
             }
             const Index<3> first{z, y, x + done};
             compute(cell_at(first, step), length, detail::get<K>(readers_).read(first, length)...,
-                    detail::get<J>(into).data + done..., terms_.data() + (Pass::kReduces ? done : 0));
+                    detail::get<J>(into).data + done...,
+                    terms_.data() + (Pass::kReduces ? done : 0));
             done += length;
           }
-          const Index<3> next = x + count < cells.end[2] ? Index<3>(z, y, x + count) : Index<3>(z, y + 1, cells.begin[2]);
+          const Index<3> next = x + count < cells.end[2] ? Index<3>(z, y, x + count)
+                                                         : Index<3>(z, y + 1, cells.begin[2]);
           [[maybe_unused]] const Ahead ahead[] = {detail::get<K>(readers_).ahead(next)...};
           (detail::get<J>(writers_).finish(count, {ahead, J == 0 ? sizeof...(K) : 0}), ...);
-          if constexpr (Pass::kReduces) pass_.accumulate(total_, fold_all(pass_.fold, terms_.data(), count));
+          if constexpr (Pass::kReduces)
+            pass_.accumulate(total_, fold_all(pass_.fold, terms_.data(), count));
         }
       }
     }
@@ -137,7 +146,8 @@ class Sweeper<Pass, Ints<K...>, Ints<J...>> {
     for (std::int64_t k = 0; k < count; ++k) {
       Cell<Pass::kRank> cell = first;
       cell.index[Pass::kRank - 1] += k;
-      const auto results = Pass::evaluate(rule, cell, pass.template argument<K>(pieces.first + k, pieces.plane, pieces.row)...);
+      const auto results = Pass::evaluate(
+          rule, cell, pass.template argument<K>(pieces.first + k, pieces.plane, pieces.row)...);
       ((outputs[k] = detail::get<J>(results)), ...);
       if constexpr (Pass::kReduces) terms[k] = detail::get<Pass::kOutputs>(results);
     }
@@ -156,7 +166,8 @@ class Sweeper<Pass, Ints<K...>, Ints<J...>> {
 
 template <class Pass>
 bool is_large(const Pass& pass) {
-  return 2.0 * static_cast<double>(pass.domain.updated.size()) * input_bytes<Pass>() > cache_bytes();
+  return 2.0 * static_cast<double>(pass.domain.updated.size()) * input_bytes<Pass>() >
+         cache_bytes();
 }
 
 /// The most steps that one pass can take. Fusing pays only where memory bounds a sweep, and not
@@ -164,26 +175,31 @@ bool is_large(const Pass& pass) {
 template <class Pass>
 int most_steps(const Device& /*device*/, const Pass& pass) {
   constexpr Reach kReach = Pass::reach();
+  constexpr int kMost = kReach.taps() > 9 || kReach.z > 0 ? 1 : 8;
   if (!is_large(pass)) return 1;
   for (int axis = 0; axis < 3; ++axis) {
-    // Images are computed only on an axis that is updated from end to end.
+    if (pass.domain.boundary[axis] != Boundary::wrap) continue;
+    // Images are computed only on an axis that is updated from end to end, and for one period.
     const std::int64_t gap = pass.domain.shape[axis] - pass.domain.updated.shape()[axis];
-    if (pass.domain.boundary[axis] == Boundary::wrap && 0 < gap && gap < kReach[axis]) return 1;
+    if ((0 < gap && gap < kReach[axis]) || pass.domain.shape[axis] < kMost * kReach[axis]) return 1;
   }
-  return kReach.taps() > 9 || kReach.z > 0 ? 1 : 8;
+  return kMost;
 }
 
 template <class Pass>
 void run_pass(const Device& device, const Pass& pass, typename Pass::Total* total) {
   constexpr Reach kReach = Pass::reach();
   constexpr std::int64_t kBytes = input_bytes<Pass>();
-  require_tile_fits(device, (2.0 * kReach.z + 1) * (2.0 * kReach.y + 1) * (2.0 * kReach.x + Sweeper<Pass>::kLength) * kBytes,
+  require_tile_fits(device,
+                    (2.0 * kReach.z + 1) * (2.0 * kReach.y + 1) *
+                        (2.0 * kReach.x + Sweeper<Pass>::kLength) * kBytes,
                     kReach.radius<Pass::kRank>());
   const Box<3>& updated = pass.domain.updated;
   const Tiling tiles = pass.steps == 1 ? sweep_tiles(updated, kReach, kBytes)
                                        : fused_tiles(updated, kReach, pass.steps, kBytes);
   const bool streams = is_large(pass);
-  auto partial = Array<typename Pass::Total, 1>::uninitialized(device, {Pass::kReduces ? tiles.size() : 0});
+  auto partial =
+      Array<typename Pass::Total, 1>::uninitialized(device, {Pass::kReduces ? tiles.size() : 0});
   run_tasks(device, tiles.size(), [&](std::int64_t task, int /*thread*/) {
     const auto sum = Sweeper<Pass>(pass, streams).run(tiles[task]);
     if (Pass::kReduces) partial(task) = sum;

@@ -42,7 +42,8 @@ int march_depth(const Device& device, const Pass& pass, const BlockGrid& grid) {
   for (int most = Tuning::kDepth; most > 0; most -= 1 + most / 8) {
     const std::int64_t runs = ceil_div(planes, most);
     const auto depth = static_cast<int>(ceil_div(planes, runs));
-    const std::int64_t turns = ceil_div(runs * grid.rows * grid.columns, wave) * (depth + kStartingTurns);
+    const std::int64_t turns =
+        ceil_div(runs * grid.rows * grid.columns, wave) * (depth + kStartingTurns);
     if (turns < fewest) {
       fewest = turns;
       best = depth;
@@ -56,12 +57,15 @@ template <class Tuning, class Pass, class Total = typename Pass::Total>
 void launch_pass(const Device& device, void (*kernel)(Pass, BlockGrid, Total*),
                  std::int64_t shared_bytes, const Pass& pass, Total* total) {
   shared_bytes = max(shared_bytes, fold_bytes<Total>(Tuning::kThreads));
-  require_tile_fits(device, static_cast<double>(shared_bytes), Pass::reach().template radius<Pass::kRank>());
+  require_tile_fits(device, static_cast<double>(shared_bytes),
+                    Pass::reach().template radius<Pass::kRank>());
   BlockGrid grid = tiles_over(pass, Tuning::kInnerHeight, Tuning::kInnerWidth);
   grid.depth = Tuning::kMarches ? march_depth<Pass, Tuning>(device, pass, grid) : Tuning::kDepth;
-  const std::int64_t count = ceil_div(pass.domain.updated.shape()[0], grid.depth) * grid.rows * grid.columns;
+  const std::int64_t count =
+      ceil_div(pass.domain.updated.shape()[0], grid.depth) * grid.rows * grid.columns;
   auto partial = Array<Total, 1>::uninitialized(device, {Pass::kReduces ? count : 0});
-  launch(device, kernel, Blocks{count, Tuning::kThreads, static_cast<int>(shared_bytes)}, pass, grid, partial.data());
+  launch(device, kernel, Blocks{count, Tuning::kThreads, static_cast<int>(shared_bytes)}, pass,
+         grid, partial.data());
   if constexpr (Pass::kReduces) {
     if (total == nullptr) return;
     cuda::reduce(device, as_box(count), Element<Total>{partial.data()}, pass.fold, total);
@@ -100,17 +104,21 @@ void run_pass(const Device& device, const Pass& pass, typename Pass::Total* tota
   if constexpr (Pass::kCanStep && Fused::kLevels > 1) {
     if (pass.steps > 1) {
       if constexpr (Fused::kMarches) {
-        return launch_pass<Fused>(device, march_kernel<Pass, Fused>, fused_bytes<Pass>(), pass, total);
+        return launch_pass<Fused>(device, march_kernel<Pass, Fused>, fused_bytes<Pass>(), pass,
+                                  total);
       } else {
-        return launch_pass<Fused>(device, patch_kernel<Pass, Fused>, fused_bytes<Pass>(), pass, total);
+        return launch_pass<Fused>(device, patch_kernel<Pass, Fused>, fused_bytes<Pass>(), pass,
+                                  total);
       }
     }
   }
   if constexpr (Single::kMarches) {
     static_assert(March<Pass, Single>::kSharedBytes <= kLeastTileBytes);
-    launch_pass<Single>(device, march_kernel<Pass, Single>, March<Pass, Single>::kSharedBytes, pass, total);
+    launch_pass<Single>(device, march_kernel<Pass, Single>, March<Pass, Single>::kSharedBytes, pass,
+                        total);
   } else {
-    launch_pass<Single>(device, tile_kernel<Pass, Single>, TileSweep<Pass, Single>::kSharedBytes, pass, total);
+    launch_pass<Single>(device, tile_kernel<Pass, Single>, TileSweep<Pass, Single>::kSharedBytes,
+                        pass, total);
   }
 }
 

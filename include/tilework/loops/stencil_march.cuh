@@ -46,8 +46,10 @@ class March<Pass, Tuning, Ints<K...>> {
 
   __device__ March(const Pass& pass, const Index<3>& first, int depth)
       : pass_(pass),
-        placement_(pass.domain, {first[0], first[1] - Tuning::kMarginY, first[2] - Tuning::kMarginX}),
-        written_(placement_.updated.within(Rectangle{0, Tuning::kHeight, 0, Tuning::kWidth}.grown(-Tuning::kMarginY, -Tuning::kMarginX))),
+        placement_(pass.domain,
+                   {first[0], first[1] - Tuning::kMarginY, first[2] - Tuning::kMarginX}),
+        written_(placement_.updated.within(Rectangle{0, Tuning::kHeight, 0, Tuning::kWidth}.grown(
+            -Tuning::kMarginY, -Tuning::kMarginX))),
         planes_(min(near(pass.domain.updated.end[0] - first[0]), depth)),
         array_begin_(near(-first[0])),
         array_end_(near(pass.domain.shape[0] - first[0])),
@@ -101,7 +103,8 @@ class March<Pass, Tuning, Ints<K...>> {
       bool turns_along_z = false;
       if constexpr (kFused) {
         if (turns_back_) turn_back_in_plane(turn);
-        if (plane_of(kLevels - 1, turn) < max(array_begin_ + kZ, 0) || plane_of(0, turn) >= planes_) {
+        if (plane_of(kLevels - 1, turn) < max(array_begin_ + kZ, 0) ||
+            plane_of(0, turn) >= planes_) {
           active &= active_planes(turn);
           turns_along_z = turns_back(pass_.domain.boundary[0]);
         }
@@ -163,7 +166,8 @@ class March<Pass, Tuning, Ints<K...>> {
     const Rectangle reached = placement_.array.grown(Pass::reach().y, Pass::reach().x);
     const bool along_y = from.y != y_ + row;
     const bool along_x = from.x != x_;
-    return along_y != along_x && reached.contains(along_y ? y_ + row : reached.top, along_x ? x_ : reached.left) &&
+    return along_y != along_x &&
+           reached.contains(along_y ? y_ + row : reached.top, along_x ? x_ : reached.left) &&
            Rectangle{0, Tuning::kHeight, 0, Tuning::kWidth}.contains(from.y, from.x);
   }
 
@@ -197,8 +201,9 @@ class March<Pass, Tuning, Ints<K...>> {
 #pragma unroll
     for (int row = 0; row < kRows; ++row, writer.move(1)) {
       const bool counts = (active & Mask{1} << (Level * kRows + row)) != 0;
-      const auto results = Pass::evaluate(pass_.rule, real_cell(pass_, index_of(plane_of(Level, turn), row), step),
-                                          detail::get<K>(fields_).argument(Level, row)...);
+      const auto results =
+          Pass::evaluate(pass_.rule, real_cell(pass_, index_of(plane_of(Level, turn), row), step),
+                         detail::get<K>(fields_).argument(Level, row)...);
       if constexpr (kLast) {
         writer.store_if(counts, results);
         if (!kFused && counts) pass_.accumulate(total_, detail::get<Pass::kOutputs>(results));

@@ -28,9 +28,10 @@ namespace detail {
 
 template <int N>
 Domain domain_of(const Index<N>& shape, const StencilOptions<N>& options) {
-  require(0 <= options.steps && options.steps <= kMostIndex, "steps is ", options.steps, "; expected 0 to 2^61");
-  require(-kMostIndex <= options.first_step && options.first_step <= kMostIndex, "first_step is ", options.first_step,
-          "; expected a number within 2^61 of 0");
+  require(0 <= options.steps && options.steps <= kMostIndex, "steps is ", options.steps,
+          "; expected 0 to 2^61");
+  require(-kMostIndex <= options.first_step && options.first_step <= kMostIndex, "first_step is ",
+          options.first_step, "; expected a number within 2^61 of 0");
   const Box<N> updated = options.box.value_or(Box<N>{{}, shape});
   require_inside(updated, shape);
   return {lift(shape, 1), lift(updated), lift(options.boundary)};

@@ -46,13 +46,15 @@ class PatchSweeps<Pass, Tuning, Ints<K...>> {
 
   __device__ PatchSweeps(const Pass& pass, const Index<3>& first)
       : pass_(pass),
-        placement_(pass.domain, {first[0], first[1] - Tuning::kMarginY, first[2] - Tuning::kMarginX}),
+        placement_(pass.domain,
+                   {first[0], first[1] - Tuning::kMarginY, first[2] - Tuning::kMarginX}),
         y_(Tuning::kHeight == kRows ? 0 : static_cast<int>(threadIdx.x / Tuning::kAcross) * kRows),
         x_(static_cast<int>(threadIdx.x % Tuning::kAcross) * kColumns) {}
 
   __device__ __forceinline__ void run() {
     const Rectangle tile{0, Tuning::kHeight, 0, Tuning::kWidth};
-    const Rectangle written = placement_.updated.within(tile.grown(-Tuning::kMarginY, -Tuning::kMarginX));
+    const Rectangle written =
+        placement_.updated.within(tile.grown(-Tuning::kMarginY, -Tuning::kMarginX));
     const bool is_plain = placement_.updated.contains(tile.grown(kY, kX));
     if (!is_plain) fill(written);
     Tiles::load(pass_, placement_, written, is_plain, 1);
@@ -99,7 +101,8 @@ class PatchSweeps<Pass, Tuning, Ints<K...>> {
   __device__ void fill(const Rectangle& written) const {
     const Index<3>& corner = placement_.corner;
     each<Pass::kInputs>([&]<int J>() {
-      const auto real = *detail::get<J>(pass_.sources).at({corner[0], corner[1] + written.top, corner[2] + written.left});
+      const auto real = *detail::get<J>(pass_.sources)
+                             .at({corner[0], corner[1] + written.top, corner[2] + written.left});
 #pragma unroll 4
       for (unsigned k = threadIdx.x; k < Tiles::template Layout<J>::kCells; k += Tuning::kThreads) {
         Tiles::template memory<J>()[k] = real;
@@ -151,17 +154,20 @@ class PatchSweeps<Pass, Tuning, Ints<K...>> {
     for (int k = 0; k < kRows * kColumns; ++k) {
       const int y = k / kColumns;
       const int x = k % kColumns;
-      const auto cell = real_cell(pass_, {corner[0], corner[1] + (y_ + y), corner[2] + (x_ + x)}, step);
+      const auto cell =
+          real_cell(pass_, {corner[0], corner[1] + (y_ + y), corner[2] + (x_ + x)}, step);
       const auto results = Pass::evaluate(pass_.rule, cell, argument<K>(y, x)...);
       each<Pass::kInputs>([&]<int J>() {
-        if constexpr (Patch<J>::kEvolves) detail::get<J>(patches_).next[k] = detail::get<Pass::feeder(J)>(results);
+        if constexpr (Patch<J>::kEvolves)
+          detail::get<J>(patches_).next[k] = detail::get<Pass::feeder(J)>(results);
       });
     }
     each<Pass::kInputs>([&]<int J>() {
       if constexpr (Patch<J>::kEvolves) {
         Patch<J>& patch = detail::get<J>(patches_);
 #pragma unroll
-        for (int k = 0; k < kRows * kColumns; ++k) patch.at(k / kColumns, k % kColumns) = patch.next[k];
+        for (int k = 0; k < kRows * kColumns; ++k)
+          patch.at(k / kColumns, k % kColumns) = patch.next[k];
       }
     });
   }
@@ -173,7 +179,8 @@ class PatchSweeps<Pass, Tuning, Ints<K...>> {
 #pragma unroll 1
     for (int k = 0; k < count; ++k) {
       const std::int64_t position = domain.unwrapped(axis, placement_.corner[axis] + (first + k));
-      if (domain.updated.begin[axis] <= position && position < domain.updated.end[axis]) bits |= 1U << k;
+      if (domain.updated.begin[axis] <= position && position < domain.updated.end[axis])
+        bits |= 1U << k;
     }
     return bits;
   }
@@ -190,7 +197,10 @@ class PatchSweeps<Pass, Tuning, Ints<K...>> {
     const Rectangle plane = Rectangle{0, Tuning::kHeight, 0, Tuning::kWidth}.grown(kY, kX);
     const Rectangle& array = placement_.array;
     const auto span = [&](int y, int x) {
-      return array.grown(turns_back(boundary[1]) ? y : Tuning::kHeight, turns_back(boundary[2]) ? x : Tuning::kWidth).within(plane);
+      return array
+          .grown(turns_back(boundary[1]) ? y : Tuning::kHeight,
+                 turns_back(boundary[2]) ? x : Tuning::kWidth)
+          .within(plane);
     };
     const Frame copies{span(kY, kX), span(0, 0)};
 #pragma unroll 1
@@ -200,7 +210,8 @@ class PatchSweeps<Pass, Tuning, Ints<K...>> {
       const int x = original(at.x, array.left, array.right, boundary[2]);
       if (!plane.contains(y, x)) continue;
       each<Pass::kInputs>([&]<int J>() {
-        if constexpr (Patch<J>::kEvolves && Pass::template Input<J>::kWindowed) shared<J>(at.y, at.x) = shared<J>(y, x);
+        if constexpr (Patch<J>::kEvolves && Pass::template Input<J>::kWindowed)
+          shared<J>(at.y, at.x) = shared<J>(y, x);
       });
     }
     __syncthreads();
@@ -217,10 +228,12 @@ class PatchSweeps<Pass, Tuning, Ints<K...>> {
       if constexpr (Patch<J>::kEvolves) {
         const auto& target = detail::get<Pass::feeder(J)>(pass_.targets);
 #pragma unroll 1
-        for (int y = written.top + static_cast<int>(threadIdx.x / kAcross); y < written.bottom; y += kDown) {
+        for (int y = written.top + static_cast<int>(threadIdx.x / kAcross); y < written.bottom;
+             y += kDown) {
           auto* cell = target.at({corner[0], corner[1] + y, corner[2] + x});
 #pragma unroll
-          for (int column = 0; column < kInnerWidth; column += kAcross, cell += kAcross * target.strides[2]) {
+          for (int column = 0; column < kInnerWidth;
+               column += kAcross, cell += kAcross * target.strides[2]) {
             if (x + column < written.right) *cell = shared<J>(y, x + column);
           }
         }
@@ -239,7 +252,8 @@ class PatchSweeps<Pass, Tuning, Ints<K...>> {
 
 template <class Pass, class Tuning>
 __global__ void __launch_bounds__(Tuning::kThreads, Tuning::kBlocks)
-    patch_kernel(const __grid_constant__ Pass pass, BlockGrid grid, typename Pass::Total* /*partial*/) {
+    patch_kernel(const __grid_constant__ Pass pass, BlockGrid grid,
+                 typename Pass::Total* /*partial*/) {
   PatchSweeps<Pass, Tuning>(pass, grid.corner(Tuning::kInnerHeight, Tuning::kInnerWidth)).run();
 }
 

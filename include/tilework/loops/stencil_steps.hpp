@@ -35,7 +35,9 @@ void run_steps(const Device& device, Pass pass, std::int64_t steps, bool in_plac
   const auto each_evolving = [&](const auto& visit) {
     host_each<Pass::kInputs>([&]<int K>() {
       if constexpr (Pass::kCanStep && Pass::feeder(K) >= 0) {
-        if (steps > 1) visit(turns[K], detail::get<K>(pass.sources), detail::get<Pass::feeder(K)>(pass.targets), Pass::template rim_of_input<K>(most));
+        if (steps > 1)
+          visit(turns[K], detail::get<K>(pass.sources), detail::get<Pass::feeder(K)>(pass.targets),
+                Pass::template rim_of_input<K>(most));
       }
     });
   };
@@ -44,7 +46,9 @@ void run_steps(const Device& device, Pass pass, std::int64_t steps, bool in_plac
   });
   while (schedule.passes() > 0) {
     pass.steps = schedule.take();
-    each_evolving([&](auto& field, auto& source, auto& target, const Reach&) { field->next(source, target); });
+    each_evolving([&](auto& field, auto& source, auto& target, const Reach&) {
+      field->next(source, target);
+    });
     typename Pass::Total* result = schedule.passes() == 0 ? total : nullptr;
     if (device.is_cpu()) cpu::run_pass(device, pass, result);
 #ifdef __CUDACC__
@@ -57,7 +61,8 @@ void run_steps(const Device& device, Pass pass, std::int64_t steps, bool in_plac
 /// Returns whether any cell was computed.
 template <class Shape, class Rule, class Fold, class... In, class... Out, int N>
 bool check_and_step(const Values<In...>& inputs, const Values<Out...>& outputs, const Rule& rule,
-                 const Fold& fold, const StencilOptions<N>& options, typename Fold::value_type* total) {
+                    const Fold& fold, const StencilOptions<N>& options,
+                    typename Fold::value_type* total) {
   using Pass = detail::Pass<Shape, Rule, Values<In...>, Values<Out...>, Fold, kChecked>;
   const auto& first = detail::get<0>(inputs).view;
   const Device& device = first.device();
@@ -96,8 +101,10 @@ bool check_and_step(const Values<In...>& inputs, const Values<Out...>& outputs, 
 /// `total` is on the fields' device.
 template <class Inputs, class Outputs, class Shape, class Rule, class Fold, int N>
 void run_stencil(const Inputs& inputs, const Outputs& outputs, Shape /*shape*/, const Rule& rule,
-                 const Fold& fold, const StencilOptions<N>& options, typename Fold::value_type* total) {
-  if constexpr (is_well_formed<Rule, Fold>(static_cast<Inputs*>(nullptr), static_cast<Outputs*>(nullptr))) {
+                 const Fold& fold, const StencilOptions<N>& options,
+                 typename Fold::value_type* total) {
+  if constexpr (is_well_formed<Rule, Fold>(static_cast<Inputs*>(nullptr),
+                                           static_cast<Outputs*>(nullptr))) {
     if (check_and_step<Shape>(inputs, outputs, rule, fold, options, total)) return;
     if constexpr (!std::is_same_v<Fold, NoReduction>) {
       detail::fill({detail::get<0>(inputs).view.device(), total, {1}}, fold.identity);

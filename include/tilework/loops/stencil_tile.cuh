@@ -43,8 +43,9 @@ struct Tiles {
   template <int K>
   __device__ static auto argument(const Pass& pass, int z, int y, int x) {
     const int plane = z + Pass::template reach_of_input<K>().z;
-    return pass.template argument<K>(memory<K>() + (plane * Layout<K>::kCells + Layout<K>::place(y, x)),
-                                     Layout<K>::kCells, Layout<K>::kPitch);
+    return pass.template argument<K>(
+        memory<K>() + (plane * Layout<K>::kCells + Layout<K>::place(y, x)), Layout<K>::kCells,
+        Layout<K>::kPitch);
   }
 
   /// Starts to load what the cells of `written` depend on, in `planes` planes. A margin is
@@ -60,8 +61,10 @@ struct Tiles {
 #pragma unroll 1
       for (int z = 0; z < planes + 2 * kReach.z; ++z) {
         const std::int64_t plane = placement.corner[0] - kReach.z + z;
-        loader.load(memory<J>() + z * Layout<J>::kCells,
-                    Pass::kRank < 3 ? 0 : kReach.z == 0 ? plane : pass.domain.fold(0, plane));
+        loader.load(memory<J>() + z * Layout<J>::kCells, Pass::kRank < 3 ? 0
+                                                         : kReach.z == 0
+                                                             ? plane
+                                                             : pass.domain.fold(0, plane));
       }
     });
     __pipeline_commit();
@@ -80,7 +83,8 @@ struct TileSweep<Pass, Tuning, Ints<K...>> {
   // The compiler gives a rule's weights to the 63 uniform registers, and spills them to local
   // memory if they are more. From shared memory they go to ordinary registers, once for all
   // of the columns of a thread.
-  static constexpr bool kSharesRule = 192 < sizeof(Rule) && sizeof(Rule) <= kMostSharedRule && alignof(Rule) >= 4 && Tuning::kColumns > 1;
+  static constexpr bool kSharesRule = 192 < sizeof(Rule) && sizeof(Rule) <= kMostSharedRule &&
+                                      alignof(Rule) >= 4 && Tuning::kColumns > 1;
   static constexpr std::int64_t kSharedBytes = Tiles::kBytes + (kSharesRule ? sizeof(Rule) : 0);
 
   __device__ static const Rule& rule_of(const Pass& pass) {
@@ -95,15 +99,18 @@ struct TileSweep<Pass, Tuning, Ints<K...>> {
     }
   }
 
-  __device__ __forceinline__ static typename Pass::Total run(const Pass& pass, const BlockGrid& grid) {
+  __device__ __forceinline__ static typename Pass::Total run(const Pass& pass,
+                                                             const BlockGrid& grid) {
     const Placement placement(pass.domain, grid.corner(Tuning::kHeight, Tuning::kWidth));
     const Index<3>& corner = placement.corner;
     const Rectangle active = placement.updated.within({0, Tuning::kHeight, 0, Tuning::kWidth});
-    const int planes = Tuning::kDepth == 1 ? 1 : min(near(pass.domain.updated.end[0] - corner[0]), Tuning::kDepth);
+    const int planes =
+        Tuning::kDepth == 1 ? 1 : min(near(pass.domain.updated.end[0] - corner[0]), Tuning::kDepth);
     Tiles::load(pass, placement, active, false, planes);
     const Rule& shared_rule = rule_of(pass);
     const int first_x = static_cast<int>(threadIdx.x % Tuning::kAcross);
-    const int y = Tuning::kHeight == kRows ? 0 : static_cast<int>(threadIdx.x / Tuning::kAcross) * kRows;
+    const int y =
+        Tuning::kHeight == kRows ? 0 : static_cast<int>(threadIdx.x / Tuning::kAcross) * kRows;
     typename Pass::Total total = pass.fold.identity;
     __pipeline_wait_prior(0);
     __syncthreads();
@@ -115,7 +122,8 @@ struct TileSweep<Pass, Tuning, Ints<K...>> {
       for (int column = 0; column < Tuning::kWidth; column += Tuning::kAcross) {
         const int x = first_x + column;
         if (x < active.left || x >= active.right) continue;
-        const Index<3> top{Pass::kRank < 3 ? 0 : corner[0] + z, Pass::kRank < 2 ? 0 : corner[1] + y, corner[2] + x};
+        const Index<3> top{Pass::kRank < 3 ? 0 : corner[0] + z, Pass::kRank < 2 ? 0 : corner[1] + y,
+                           corner[2] + x};
         Writer<Pass, Pass::kOutputs> writer(pass, top);
         const auto compute = [&](int row) {
           const auto index = lower<Pass::kRank>({top[0], top[1] + row, top[2]});
@@ -131,7 +139,8 @@ struct TileSweep<Pass, Tuning, Ints<K...>> {
         } else if constexpr (kRows > 1) {
           writer.move(1, max(active.top - y, 0));
 #pragma unroll 1
-          for (int row = max(active.top - y, 0); row < min(active.bottom - y, kRows); ++row) compute(row);
+          for (int row = max(active.top - y, 0); row < min(active.bottom - y, kRows); ++row)
+            compute(row);
         }
       }
     }
@@ -143,7 +152,8 @@ template <class Pass, class Tuning>
 __global__ void __launch_bounds__(Tuning::kThreads, Tuning::kBlocks)
     tile_kernel(const __grid_constant__ Pass pass, BlockGrid grid, typename Pass::Total* partial) {
   [[maybe_unused]] const auto total = TileSweep<Pass, Tuning>::run(pass, grid);
-  if constexpr (Pass::kReduces) fold_block<Tuning::kThreads>(pass.fold, total, partial + blockIdx.x);
+  if constexpr (Pass::kReduces)
+    fold_block<Tuning::kThreads>(pass.fold, total, partial + blockIdx.x);
 }
 
 }  // namespace tilework::detail::cuda

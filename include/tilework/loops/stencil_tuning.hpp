@@ -1,5 +1,6 @@
-// Which GPU kernel runs a stencil, and in what shape. The figures were found on Hopper for float and
-// double. Other windows and elements start from the nearest of those, and shrink until they fit.
+// Which GPU kernel runs a stencil, and in what shape. The figures were found on Hopper for float
+// and double. Other windows and elements start from the nearest of those, and shrink until they
+// fit.
 #pragma once
 
 #include <cstdint>
@@ -48,9 +49,11 @@ constexpr std::int64_t shared_bytes(const Demand& demand, const Blocking& shape)
     const Reach reach = signed_size > 0 ? demand.reach : Reach{};
     const int width = shape.across * shape.columns;
     const int rows = shape.down * shape.rows + 2 * reach.y;
-    const int planes = shape.marches ? (reach.is_star ? reach.z : 0) + 1 + shape.ahead : shape.depth + 2 * reach.z;
+    const int planes =
+        shape.marches ? (reach.is_star ? reach.z : 0) + 1 + shape.ahead : shape.depth + 2 * reach.z;
     sum += std::int64_t{planes} * rows * row_pitch(size, width, reach.x, 0) * size + 128;
-    if (shape.marches) sum += 8 * most_ragged(size, rows, width + 2 * reach.x, reach.y, reach.x) + 8;
+    if (shape.marches)
+      sum += 8 * most_ragged(size, rows, width + 2 * reach.x, reach.y, reach.x) + 8;
   }
   return sum;
 }
@@ -86,7 +89,13 @@ constexpr Blocking march_shape(const Demand& demand) {
   const Reach& reach = demand.reach;
   const int words = ceil_div(demand.bytes(true), 4);
   const int across = words > 1 ? 64 : 128;
-  Blocking shape{.across = across, .down = 256 / across, .rows = 8, .depth = 96, .blocks = 2, .ahead = 2, .unroll = 3};
+  Blocking shape{.across = across,
+                 .down = 256 / across,
+                 .rows = 8,
+                 .depth = 96,
+                 .blocks = 2,
+                 .ahead = 2,
+                 .unroll = 3};
   int most_queued = 108;  // Registers.
   if (reach.is_star && reach.widest() == 1 && demand.bytes() <= 8) {
     // Short runs keep neighbouring blocks in step, so that they find each other's halos in L2.
@@ -111,21 +120,28 @@ constexpr Blocking march_shape(const Demand& demand) {
 
 constexpr Blocking single_shape(const Demand& demand) {
   // A window in registers needs the rule's loops unrolled, which nvcc does only for short ones.
-  const bool is_small = demand.reach.is_star ? demand.reach.widest() <= 8 : demand.reach.taps() <= 45;
+  const bool is_small =
+      demand.reach.is_star ? demand.reach.widest() <= 8 : demand.reach.taps() <= 45;
   return demand.reach.z > 0 && is_small ? march_shape(demand) : tile_shape(demand);
 }
 
-/// With one level, fusing would not pay: the rule's arithmetic already takes as long as memory does,
-/// or the fields of a large enough tile do not fit in registers.
+/// With one level, fusing would not pay: the rule's arithmetic already takes as long as memory
+/// does, or the fields of a large enough tile do not fit in registers.
 constexpr Blocking fused_shape(const Demand& demand) {
   const Reach& reach = demand.reach;
   const int bytes = demand.bytes();
   if (reach.z > 0) {
     if (!reach.is_star || reach.widest() > 1 || bytes > 16) return {};
     const bool is_narrow = bytes > 4;
-    return {.marches = true, .across = is_narrow ? 32 : 64, .down = is_narrow ? 8 : 4,
-            .rows = is_narrow ? 4 : 8, .depth = 128, .blocks = 2, .levels = bytes > 8 ? 2 : 3,
-            .ahead = 2, .unroll = 2};
+    return {.marches = true,
+            .across = is_narrow ? 32 : 64,
+            .down = is_narrow ? 8 : 4,
+            .rows = is_narrow ? 4 : 8,
+            .depth = 128,
+            .blocks = 2,
+            .levels = bytes > 8 ? 2 : 3,
+            .ahead = 2,
+            .unroll = 2};
   }
   if (demand.rank == 1) {
     if (reach.x > 8 || bytes > 32) return {};
@@ -133,8 +149,12 @@ constexpr Blocking fused_shape(const Demand& demand) {
     return {.across = 128, .columns = columns, .blocks = 4, .levels = reach.x <= 4 ? 16 : 8};
   }
   if (reach.widest() > 2 || bytes > 16) return {};
-  return {.across = 32, .down = 8, .columns = bytes <= 4 ? 7 : 3, .rows = bytes <= 8 ? 8 : 4,
-          .blocks = reach.taps() <= 5 ? 3 : 2, .levels = (bytes <= 8 ? 8 : 4) / max(reach.widest(), 1)};
+  return {.across = 32,
+          .down = 8,
+          .columns = bytes <= 4 ? 7 : 3,
+          .rows = bytes <= 8 ? 8 : 4,
+          .blocks = reach.taps() <= 5 ? 3 : 2,
+          .levels = (bytes <= 8 ? 8 : 4) / max(reach.widest(), 1)};
 }
 
 /// A shape as the constants that a kernel reads.

@@ -1,4 +1,5 @@
-// tiled_for on the CPU: a thread gathers a tile and its halo, and then runs the body along its rows.
+// tiled_for on the CPU: a thread gathers a tile and its halo, and then runs the body along its
+// rows.
 #pragma once
 
 #include <algorithm>
@@ -21,7 +22,8 @@ template <int N, int Given>
 Reach as_reach(const Index<Given>& radius) {
   static_assert(Given == N, "give one radius, or one for each axis");
   for (int axis = 0; axis < Given; ++axis) {
-    require(0 <= radius[axis] && radius[axis] <= kMostRadius, "radius is ", radius, "; expected 0 to ", kMostRadius, " on each axis");
+    require(0 <= radius[axis] && radius[axis] <= kMostRadius, "radius is ", radius,
+            "; expected 0 to ", kMostRadius, " on each axis");
   }
   const Index<3> lifted = lift(radius, 0);
   return {static_cast<int>(lifted[0]), static_cast<int>(lifted[1]), static_cast<int>(lifted[2])};
@@ -41,7 +43,8 @@ struct ReadPadded {
   TW_FN T operator()(const Index<N>& index) const {
     bool is_inside = true;
     for (int axis = 0; axis < N; ++axis) {
-      is_inside &= static_cast<std::uint64_t>(index[axis]) < static_cast<std::uint64_t>(view.shape(axis));
+      is_inside &=
+          static_cast<std::uint64_t>(index[axis]) < static_cast<std::uint64_t>(view.shape(axis));
     }
     return is_inside ? view(index) : outside;
   }
@@ -99,7 +102,8 @@ void tiled_for(const Device& device, const Tiling& tiles, const Reach& reach, co
           const T* row = tile.at({z, y, x});
           TW_DETAIL_INDEPENDENT
           for (std::int64_t k = 0; k < width; ++k) {
-            const Window<T, N> window({row + k, tile.strides[0], tile.strides[1], reach, Checked ? fault : nullptr});
+            const Window<T, N> window(
+                {row + k, tile.strides[0], tile.strides[1], reach, Checked ? fault : nullptr});
             call_at(body, lower<N>({z, y, x + k}), window);
           }
         }

@@ -10,17 +10,18 @@ namespace tilework::detail {
 struct Tiling {
   Box<3> range;
   Index<3> tile;
+  Box<3> positions;  // Of the tiles, from 0.
 
-  TW_FN Index<3> counts() const {
-    const Index<3> shape = range.shape();
-    return {ceil_div(shape[0], tile[0]), ceil_div(shape[1], tile[1]), ceil_div(shape[2], tile[2])};
+  Tiling(const Box<3>& cells, const Index<3>& each) : range(cells), tile(each) {
+    for (int axis = 0; axis < 3; ++axis)
+      positions.end[axis] = ceil_div(range.shape()[axis], tile[axis]);
   }
 
-  TW_FN std::int64_t size() const { return Box<3>{{}, counts()}.size(); }
+  std::int64_t size() const { return positions.size(); }
 
   /// Tiles are numbered in C order, and the last on each axis may be cut short.
   TW_FN Box<3> operator[](std::int64_t number) const {
-    const Index<3> position = index_at(Box<3>{{}, counts()}, number);
+    const Index<3> position = index_at(positions, number);
     Box<3> cells;
     for (int axis = 0; axis < 3; ++axis) {
       cells.begin[axis] = range.begin[axis] + position[axis] * tile[axis];

@@ -12,7 +12,10 @@ namespace tilework::detail {
 class Schedule {
  public:
   Schedule(std::int64_t steps, int most, bool first_alone, bool last_alone)
-      : most_(most), before_(first_alone ? 1 : 0), after_(last_alone && steps > before_ ? 1 : 0), between_(steps - before_ - after_) {}
+      : most_(most),
+        before_(first_alone ? 1 : 0),
+        after_(last_alone && steps > before_ ? 1 : 0),
+        between_(steps - before_ - after_) {}
 
   /// That are left.
   std::int64_t passes() const { return before_ + ceil_div(between_, most_) + after_; }
@@ -31,18 +34,21 @@ class Schedule {
   std::int64_t between_;
 };
 
-/// An evolving field. Passes write its output and one scratch array in turn, ending with the output.
+/// An evolving field. Passes write its output and one scratch array in turn, ending with the
+/// output.
 ///
 /// Cells around the updated box must read as the input's, wherever a pass reads from. So they are
 /// copied to the scratch array and, until this is destroyed, to the output.
 class Turns {
  public:
-  /// `reach` is that of a whole pass. With none, the field stays in its output and needs no scratch.
+  /// `reach` is that of a whole pass. With none, the field stays in its output and needs no
+  /// scratch.
   template <class T>
   Turns(const Device& device, const Domain& domain, const Reach& reach, const Source<T>& input,
         const Strided<T>& output, std::int64_t passes)
       : Turns({device, input.data, domain.shape, input.strides, sizeof(T)},
-              {device, output.data, domain.shape, output.strides, sizeof(T)}, domain, reach, passes) {}
+              {device, output.data, domain.shape, output.strides, sizeof(T)}, domain, reach,
+              passes) {}
   Turns(const Turns&) = delete;
   Turns& operator=(const Turns&) = delete;
   ~Turns();

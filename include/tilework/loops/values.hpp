@@ -39,6 +39,19 @@ using Ints = std::integer_sequence<int, I...>;
 template <int N>
 using Upto = std::make_integer_sequence<int, N>;
 
+/// Calls a lambda `[]<int J>() {}` for each J below N.
+template <int N, class Visit>
+void host_each(const Visit& visit) {
+  [&]<int... K>(Ints<K...>) { (visit.template operator()<K>(), ...); }(Upto<N>{});
+}
+
+#ifdef __CUDACC__
+template <int N, class Visit>
+__device__ __forceinline__ void each(const Visit& visit) {
+  [&]<int... K>(Ints<K...>) { (visit.template operator()<K>(), ...); }(Upto<N>{});
+}
+#endif
+
 /// An array whose elements are not constructed, as they may have no constructor that a GPU can run.
 template <class T, int N>
 struct Uninitialized {

@@ -20,8 +20,10 @@ namespace tilework::detail::cpu {
 
 /// A copy that no store can alias stays in registers. One that is costly to make is left shared.
 template <class Function>
-using OwnCopy = std::conditional_t<std::is_copy_constructible_v<Function> && std::is_trivially_destructible_v<Function> && sizeof(Function) <= 1024,
-                                   Function, const Function&>;
+using OwnCopy =
+    std::conditional_t<std::is_copy_constructible_v<Function> &&
+                           std::is_trivially_destructible_v<Function> && sizeof(Function) <= 1024,
+                       Function, const Function&>;
 
 // A program built for any x86-64 has 16-byte vectors, so it also gets a copy of each loop for AVX2.
 // That copy has no fused multiply-add, and so rounds as the other does.
@@ -64,7 +66,8 @@ class Lanes {
     if (kLanes > 1 && count >= kLanes) {
       for (; used_ < kLanes; ++used_) lanes_[used_] = fold_.identity;
       for (; k + kLanes <= count; k += kLanes) {
-        for (int lane = 0; lane < kLanes; ++lane) lanes_[lane] = fold_.combine(lanes_[lane], term(k + lane));
+        for (int lane = 0; lane < kLanes; ++lane)
+          lanes_[lane] = fold_.combine(lanes_[lane], term(k + lane));
       }
     }
     if (k == count) return;

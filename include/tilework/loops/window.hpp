@@ -17,7 +17,8 @@ template <bool IsStar, int... Radii>
 struct Neighbourhood {
   static_assert(sizeof...(Radii) >= 1 && sizeof...(Radii) <= 3,
                 "give one radius, or one for each axis");
-  static_assert(((Radii >= 0 && Radii <= detail::kMostRadius) && ...), "a radius is from 0 to 2^20");
+  static_assert(((Radii >= 0 && Radii <= detail::kMostRadius) && ...),
+                "a radius is from 0 to 2^20");
 };
 
 /// The neighbours along one axis at a time.
@@ -53,7 +54,9 @@ struct Reach {
     return result;
   }
 
-  TW_FN constexpr Reach times(int steps) const { return {z * steps, y * steps, x * steps, is_star}; }
+  TW_FN constexpr Reach times(int steps) const {
+    return {z * steps, y * steps, x * steps, is_star};
+  }
 
   TW_FN constexpr int widest() const { return max(z, max(y, x)); }
 
@@ -82,8 +85,11 @@ inline constexpr int kFaultBits = 21;
 inline constexpr std::int64_t kFaultBias = std::int64_t{1} << (kFaultBits - 1);
 
 TW_FN inline void note_fault(Fault* fault, std::int64_t z, std::int64_t y, std::int64_t x) {
-  const auto biased = [](std::int64_t offset) -> Fault { return clamp(offset, -kFaultBias, kFaultBias - 1) + kFaultBias; };
-  const Fault packed = ((Fault{1} << kFaultBits | biased(z)) << kFaultBits | biased(y)) << kFaultBits | biased(x);
+  const auto biased = [](std::int64_t offset) -> Fault {
+    return clamp(offset, -kFaultBias, kFaultBias - 1) + kFaultBias;
+  };
+  const Fault packed =
+      ((Fault{1} << kFaultBits | biased(z)) << kFaultBits | biased(y)) << kFaultBits | biased(x);
 #ifdef __CUDA_ARCH__
   *fault = packed;
 #else
@@ -159,8 +165,9 @@ class Window {
       return *layout_.centre;
     }
     using Int = detail::WindowStride;
-    return layout_.centre[static_cast<Int>(z) * static_cast<Int>(layout_.plane) +
-                          static_cast<Int>(y) * static_cast<Int>(layout_.row) + static_cast<Int>(x)];
+    return layout_
+        .centre[static_cast<Int>(z) * static_cast<Int>(layout_.plane) +
+                static_cast<Int>(y) * static_cast<Int>(layout_.row) + static_cast<Int>(x)];
   }
 
   detail::WindowLayout<T> layout_;

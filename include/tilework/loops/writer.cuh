@@ -40,7 +40,8 @@ class Writer {
     each<Outputs>([&]<int J>() { *place<J>() = detail::get<J>(results); });
   }
 
- __device__ __forceinline__ void store_if(bool wanted, const typename Pass::Results& results) const {
+  __device__ __forceinline__ void store_if(bool wanted,
+                                           const typename Pass::Results& results) const {
     each<Outputs>([&]<int J>() {
       const auto value = computed_here(detail::get<J>(results));
       if (wanted) *place<J>() = value;
