@@ -13,6 +13,7 @@ namespace tilework::bench {
 template <class T, int N, int R>
 struct Star {
   static constexpr auto kShape = star<R>;
+  static constexpr int kRadius = R;
   T weights[2 * N * R + 1];
 
   TW_FN T operator()(auto u) const {
@@ -35,6 +36,7 @@ struct Star {
 template <class T, int N, int R>
 struct Cube {
   static constexpr auto kShape = box<R>;
+  static constexpr int kRadius = R;
   static constexpr int kSide = 2 * R + 1;
   T weights[N == 2 ? kSide * kSide : kSide * kSide * kSide];
 
@@ -82,7 +84,7 @@ Rule weighted() {
 }
 
 /// A window that reads global memory, with zero outside: the `naive` baseline, and the check.
-template <class T, int N>
+template <class T, int N, bool NearEdge>
 struct PlainWindow {
   const T* centre;
   const Index<N>& index;
@@ -93,7 +95,7 @@ struct PlainWindow {
     for (int axis = 0; axis < N; ++axis) {
       const int d = static_cast<int>(offset[axis]);
       const int position = static_cast<int>(index[axis]) + d;
-      if ((d < 0 && position < 0) || (d > 0 && position >= side)) return 0;
+      if (NearEdge && (position < 0 || position >= side)) return 0;
       apart = apart * side + d;
     }
     return centre[apart];
@@ -113,8 +115,14 @@ struct Naive {
 
   TW_FN void operator()(const Index<N>& index) const {
     int offset = 0;
-    for (int axis = 0; axis < N; ++axis) offset = offset * side + static_cast<int>(index[axis]);
-    out[offset] = rule(PlainWindow<T, N>{in + offset, index, side});
+    bool near_edge = false;
+    for (int axis = 0; axis < N; ++axis) {
+      const int position = static_cast<int>(index[axis]);
+      offset = offset * side + position;
+      near_edge |= position < Rule::kRadius || position >= side - Rule::kRadius;
+    }
+    out[offset] = near_edge ? rule(PlainWindow<T, N, true>{in + offset, index, side})
+                            : rule(PlainWindow<T, N, false>{in + offset, index, side});
   }
 };
 

@@ -4,7 +4,6 @@
 
 #include <cstdint>
 #include <type_traits>
-#include <vector>
 
 #include "tilework/core/threads.hpp"
 #include "tilework/loops/range.hpp"
@@ -84,13 +83,12 @@ template <int N, class Body>
 void for_each(const Device& device, const Box<N>& range, const Body& shared_body) {
   const Runs<N> runs(range);
   run_tasks(device, runs.tasks(), [&](std::int64_t task, int /*thread*/) {
-    if (runs.has_short_rows()) {
-      const OwnCopy<Body> body = shared_body;
-      runs.each_in_short_rows(task, [&](const Index<N>& index) { call_at(body, index); });
-      return;
-    }
     vectorised([&] {
       const OwnCopy<Body> body = shared_body;
+      if (runs.has_short_rows()) {
+        runs.each_in_short_rows(task, [&](const Index<N>& index) { call_at(body, index); });
+        return;
+      }
       runs.each_row(task, [&](const Index<N> first, std::int64_t length) {
         for (std::int64_t k = 0; k < length; ++k) call_at(body, along(first, k));
       });

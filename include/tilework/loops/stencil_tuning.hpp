@@ -105,6 +105,9 @@ constexpr Blocking march_shape(const Demand& demand) {
     shape.across /= 2;
     shape.blocks = 3;
     most_queued = 72;
+  } else if (words > 1) {  // Half the threads, so that each has registers for such a queue.
+    shape.down = 2;
+    shape.blocks = 3;
   }
   const auto queued = [&] {
     const int plane = reach.is_star ? shape.rows : (shape.rows + 2 * reach.y) * (2 * reach.x + 1);
