@@ -15,7 +15,7 @@ PYTHON ?= /usr/bin/python3
 CMAKE_FLAGS ?=
 
 PACKAGES := g++ cmake ninja-build pkg-config libhwy-dev libfftw3-dev libcfitsio-dev libpng-dev \
-            libcli11-dev libfmt-dev nlohmann-json3-dev libbenchmark-dev
+            libcli11-dev libfmt-dev nlohmann-json3-dev libbenchmark-dev libboost-dev
 TEST_PACKAGES := libgtest-dev libgmock-dev librapidcheck-dev python3-pytest python3-astropy \
                  python3-pil
 

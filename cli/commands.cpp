@@ -1,40 +1,13 @@
 #include "commands.hpp"
 
-#include <fmt/core.h>
-
-#include <functional>
-#include <iostream>
-#include <nlohmann/json.hpp>
-
 #include "core/units.hpp"
-#include "terminal.hpp"
+#include "report.hpp"
 
 namespace tilework::cli {
 namespace {
 
-using Json = nlohmann::ordered_json;
 using detail::kArcsecond;
 using detail::kDegree;
-
-void print_json(const Json& object) {
-  std::cout << object.dump(2, ' ', false, Json::error_handler_t::replace) << '\n';
-}
-
-template <class... Values>
-void print_row(std::string_view label, fmt::format_string<Values...> format, Values&&... values) {
-  std::cout << fmt::format("{:<14}{}\n", label,
-                           printable(fmt::format(format, std::forward<Values>(values)...)));
-}
-
-// The name that --device takes.
-std::string device_name(const Device& device) { return detail::concat(device); }
-
-template <class Job, class Run>
-auto with_progress(const Run& run, const Device& device, const Job& job) {
-  catch_signals();
-  ProgressBar bar;
-  return run(device, job, std::ref(bar));
-}
 
 std::string_view what_was_chosen(const Geometry& wanted) {
   if (wanted.size == 0 && wanted.cell == 0) return " (size and cell chosen from the baselines)";
@@ -56,7 +29,7 @@ void run_image(const Device& device, const ImageJob& job, bool json) {
                 {"device_description", device.description()},
                 {"input", job.input.string()},
                 {"output", job.output.string()},
-                {"png", job.png.empty() ? Json() : Json(job.png.string())},
+                {"png", path_or_null(job.png)},
                 {"object", observation.object},
                 {"ra_deg", observation.ra / kDegree},
                 {"dec_deg", observation.dec / kDegree},

@@ -1,6 +1,7 @@
 // The tilework command's arguments and exit status: 0, 1 for an error, 2 for bad usage.
 
 #include <CLI/CLI.hpp>
+#include <cfloat>
 #include <charconv>
 #include <cmath>
 #include <csignal>
@@ -147,6 +148,25 @@ CLI::App* add_simulate(CLI::App& app, SimulateJob& job, Common& common) {
   return &command;
 }
 
+CLI::App* add_histogram(CLI::App& app, HistogramJob& job, Common& common) {
+  constexpr std::int64_t kMostBins = 1 << 24;  // The report holds them all, as text.
+  CLI::App& command = *app.add_subcommand("histogram", "Count the numbers of an NPY file by bin");
+  add_path(command, "data", "The NPY file, of any shape and size", job.input)->required();
+  add_number(command, "--bins", "Bins of one width", job.bins.count, 1, kMostBins);
+  add_parsed(command, "--range", "X", "The outer edges, LO HI; the default is the data's own",
+             [&bins = job.bins](const std::string& text) {
+               (bins.low ? bins.high : bins.low) = parse_number(text, -DBL_MAX, DBL_MAX);
+               detail::require(!bins.high || bins.low <= bins.high, "'", text,
+                               "' is below the first number; expected LO HI");
+             })
+      ->expected(2);
+  add_path(command, "--weights", "An NPY file in the data's shape, to sum in place of counting",
+           job.weights);
+  add_path(command, "--png", "Also draw the histogram in this PNG file", job.png);
+  common.add_to(command);
+  return &command;
+}
+
 int run(int argc, char** argv) {
   CLI::App app("Fills, steps and stores scientific grids, on a GPU or the CPU.", "tilework");
   app.set_version_flag("--version", std::string("tilework ") + version());
@@ -154,14 +174,16 @@ int run(int argc, char** argv) {
   Common common;
   ImageJob image_job;
   SimulateJob simulate_job;
+  HistogramJob histogram_job;
   bool devices_json = false;
   const CLI::App* image = add_image(app, image_job, common);
   const CLI::App* simulate = add_simulate(app, simulate_job, common);
+  const CLI::App* histogram = add_histogram(app, histogram_job, common);
   CLI::App* devices = app.add_subcommand("devices", "List the devices that tilework can use here");
   devices->add_flag("--json", devices_json, "Print the list as one JSON object");
   try {
     app.parse(argc, argv);
-    if (app.get_subcommands().empty()) throw CLI::RequiredError("image, simulate or devices");
+    if (app.get_subcommands().empty()) throw CLI::RequiredError("image, simulate, histogram or devices");
   } catch (const CLI::ParseError& error) {
     if (error.get_exit_code() == 0) return app.exit(error);
     print_message("error", std::string(error.what()) + " (see --help)");
@@ -170,6 +192,7 @@ int run(int argc, char** argv) {
 
   if (image->parsed()) run_image(common.device(), image_job, common.json());
   if (simulate->parsed()) run_simulate(common.device(), simulate_job, common.json());
+  if (histogram->parsed()) run_histogram(common.device(), histogram_job, common.json());
   if (devices->parsed()) run_devices(devices_json);
   detail::require(std::cout.flush().good(), "cannot write the report to standard output");
   return 0;

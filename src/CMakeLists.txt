@@ -1,9 +1,11 @@
 tilework_library(tilework
-  SOURCES core/device.cpp core/limits.cpp core/memory.cpp core/threads.cpp
+  SOURCES core/any_view.cpp core/device.cpp core/limits.cpp core/memory.cpp core/threads.cpp
           gridding/grid_cpu.cpp gridding/make_table.cpp gridding/sort_cpu.cpp gridding/taps_cpu.cpp
+          histogram/bins.cpp histogram/plan.cpp
           loops/row_writer.cpp loops/stencil_checks.cpp loops/sum_taps.cpp loops/tiling.cpp
   PORTABLE core/copy.cpp loops/correlate.cpp loops/turns.cpp
            gridding/w_kernels.cpp gridding/wprojection.cpp
+           histogram/familiar.cpp histogram/passes.cpp histogram/pieces.cpp
   CUDA core/cuda_runtime.cu gridding/degrid_cuda.cu gridding/grid_cuda.cu gridding/sort_cuda.cu)
 set_target_properties(tilework_tilework PROPERTIES OUTPUT_NAME tilework)
 set_source_files_properties(core/device.cpp PROPERTIES
@@ -31,14 +33,16 @@ endif()
 
 if(TILEWORK_IO)
   tilework_library(io
-    SOURCES io/fits_file.cpp io/fits_image.cpp io/png.cpp io/staged_file.cpp io/uvfits_layout.cpp
+    SOURCES io/bar_chart.cpp io/fits_file.cpp io/fits_image.cpp io/npy_header.cpp
+            io/npy_reader.cpp io/png.cpp io/staged_file.cpp io/uvfits_layout.cpp
             io/uvfits_reader.cpp io/uvfits_sources.cpp io/uvfits_writer.cpp)
   target_link_libraries(tilework_io PUBLIC tilework::tilework
                                     PRIVATE PkgConfig::tilework_cfitsio PNG::PNG)
 endif()
 
 if(TILEWORK_FFT AND TILEWORK_IO)
-  tilework_library(jobs SOURCES jobs/image_file.cpp jobs/simulate_file.cpp)
+  tilework_library(jobs
+    SOURCES jobs/histogram_file.cpp jobs/image_file.cpp jobs/npy_pieces.cpp jobs/simulate_file.cpp)
   target_link_libraries(tilework_jobs PUBLIC tilework::imaging tilework::io
                                       PRIVATE PkgConfig::tilework_cfitsio)
 endif()

@@ -6,11 +6,13 @@ add_executable(tilework-tests)
 tilework_sources(tilework-tests
   SOURCES support/main.cpp core/array_test.cpp core/fft_test.cpp
           gridding/make_table_test.cpp gridding/property_test.cpp gridding/wprojection_test.cpp
+          histogram/bins_test.cpp histogram/familiar_test.cpp
           imaging/angle_test.cpp imaging/imager_test.cpp jobs/jobs_test.cpp
           loops/correlate_test.cpp loops/host_only_test.cpp loops/overlap_test.cpp
-  PORTABLE loops/checked_test.cpp loops/loops_test.cpp loops/stencil_2d_test.cpp
+  PORTABLE histogram/deterministic_test.cpp histogram/general_test.cpp
+           loops/checked_test.cpp loops/loops_test.cpp loops/stencil_2d_test.cpp
            loops/stencil_3d_test.cpp loops/stencil_fields_test.cpp
-  CUDA core/stream_test.cu loops/gpu_test.cu)
+  CUDA core/stream_test.cu histogram/graph_test.cu loops/gpu_test.cu)
 target_include_directories(tilework-tests PRIVATE .)
 target_link_libraries(tilework-tests PRIVATE tilework::jobs GTest::gmock rapidcheck hwy::hwy
                                              PNG::PNG)

@@ -3,6 +3,7 @@
 //   Device   where memory lives and work runs      core/device.hpp
 //   View     anybody's memory, with strides        core/view.hpp
 //   Array    memory that tilework owns; copy()     core/array.hpp
+//   AnyView  a view of numbers of any type         core/any_view.hpp
 //   Box      a half-open range of indices          core/box.hpp
 //   Error    the one exception type                core/error.hpp
 //
@@ -11,6 +12,7 @@
 // device's stream, and waits only if it returns a value to the host.
 #pragma once
 
+#include "tilework/core/any_view.hpp"
 #include "tilework/core/array.hpp"
 #include "tilework/core/box.hpp"
 #include "tilework/core/config.hpp"

@@ -1,4 +1,4 @@
-// Files: UVFITS in, FITS and PNG out. Link `tilework::io`.
+// Files: UVFITS and NPY (io/npy.hpp) in, FITS and PNG out. Link `tilework::io`.
 //
 // Paths are taken literally, never in CFITSIO's extended syntax. An error's message starts with the
 // path. A file is written under a temporary name and renamed, so a failure leaves the old one
@@ -14,6 +14,7 @@
 #include <vector>
 
 #include "tilework/core.hpp"
+#include "tilework/io/npy.hpp"
 
 namespace tilework {
 

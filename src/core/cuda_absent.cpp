@@ -13,6 +13,7 @@ std::string why_unusable(int) { return kReason; }
 std::string name(const Device&) { fail(kReason); }
 std::int64_t available_memory(const Device&) { fail(kReason); }
 int shared_bytes_per_block(const Device&) { fail(kReason); }
+int multiprocessors(const Device&) { fail(kReason); }
 void synchronize(const Device&) { fail(kReason); }
 bool is_capturing(const Device&) { fail(kReason); }
 void* allocate(const Device&, std::int64_t) { fail(kReason); }

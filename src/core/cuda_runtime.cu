@@ -81,6 +81,10 @@ int shared_bytes_per_block(const Device& device) {
   return attribute(device, cudaDevAttrMaxSharedMemoryPerBlockOptin);
 }
 
+int multiprocessors(const Device& device) {
+  return attribute(device, cudaDevAttrMultiProcessorCount);
+}
+
 bool is_capturing(const Device& device) {
   const Current current(device);
   cudaStreamCaptureStatus status = cudaStreamCaptureStatusNone;

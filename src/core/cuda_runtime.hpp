@@ -17,6 +17,7 @@ std::string why_unusable(int index);
 std::string name(const Device& device);
 std::int64_t available_memory(const Device& device);
 int shared_bytes_per_block(const Device& device);
+int multiprocessors(const Device& device);
 void synchronize(const Device& device);
 
 /// Whether the stream's work is being recorded in a graph, so that nothing may wait for it.

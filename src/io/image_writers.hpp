@@ -18,4 +18,8 @@ void write_fits_image(const StagedFile& staged, View<const double, 2> image, dou
 void write_png(const StagedFile& staged, View<const double, 2> image,
                const PngOptions& options = {});
 
+/// Bars of one width, from `low` to `high`.
+void write_bar_chart(const StagedFile& staged, const std::vector<double>& heights, double low,
+                     double high);
+
 }  // namespace tilework::detail

@@ -52,4 +52,15 @@ void StagedFile::commit() const {
   check_write(path_, error);
 }
 
+fs::path check_output(const fs::path& path, std::initializer_list<fs::path> inputs) {
+  const StagedFile trial(path);
+  for (const fs::path& input : inputs) {
+    std::error_code absent;
+    if (fs::equivalent(path, input, absent)) {
+      fail_at(path, "is the input; expected another name for the output");
+    }
+  }
+  return trial.target();
+}
+
 }  // namespace tilework::detail

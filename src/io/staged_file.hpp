@@ -12,6 +12,16 @@ template <class... Parts>
   fail(path.string(), ": ", parts...);
 }
 
+/// Names a file in the errors of a step that knows nothing of it.
+template <class Step>
+auto for_file(const std::filesystem::path& path, const Step& step) {
+  try {
+    return step();
+  } catch (const Error& error) {
+    fail_at(path, error.what());
+  }
+}
+
 /// An output that is written under a temporary name beside its place, and is either moved there
 /// whole or removed. A symbolic link is written through.
 class StagedFile {
@@ -37,5 +47,10 @@ class StagedFile {
   std::filesystem::path target_;
   std::filesystem::path folder_;
 };
+
+/// Finds out before the work whether an output can be written, and is not an input. Returns where
+/// it will be.
+std::filesystem::path check_output(const std::filesystem::path& path,
+                                   std::initializer_list<std::filesystem::path> inputs);
 
 }  // namespace tilework::detail

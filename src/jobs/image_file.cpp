@@ -24,18 +24,9 @@ std::int64_t piece_for(std::int64_t size) {
   return std::clamp(half * half, kSmallestPiece, kLargestPiece);
 }
 
-// Finds out before the work whether its results can be stored.
 void check_outputs(const ImageJob& job) {
-  const auto checked = [&](const std::filesystem::path& path) {
-    const StagedFile trial(path);
-    std::error_code absent;
-    if (std::filesystem::equivalent(path, job.input, absent)) {
-      fail_at(path, "is the input; expected another name for the output");
-    }
-    return trial.target();
-  };
-  const std::filesystem::path fits = checked(job.output);
-  if (!job.png.empty() && checked(job.png) == fits) {
+  const std::filesystem::path fits = check_output(job.output, {job.input});
+  if (!job.png.empty() && check_output(job.png, {job.input}) == fits) {
     fail_at(job.png, "is named for both the FITS image and the PNG");
   }
 }
@@ -52,16 +43,6 @@ BaselineRange range_of(const VisibilityBatch& batch) {
   return baseline_range({host_view(batch.u), host_view(batch.v), host_view(batch.w)});
 }
 
-// Names the input in the errors of a step that knows nothing of files.
-template <class Step>
-auto for_input(const ImageJob& job, const Step& step) {
-  try {
-    return step();
-  } catch (const Error& error) {
-    fail_at(job.input, error.what());
-  }
-}
-
 Geometry survey(const ImageJob& job, UvfitsReader& reader, const JobClock& clock) {
   BaselineRange baselines;
   for (VisibilityBatch batch; reader.read(batch, kSmallestPiece);) {
@@ -70,14 +51,14 @@ Geometry survey(const ImageJob& job, UvfitsReader& reader, const JobClock& clock
   }
   require_unflagged(job, reader);
   reader.rewind();
-  return for_input(job, [&] { return choose_geometry(baselines, job.geometry); });
+  return for_file(job.input, [&] { return choose_geometry(baselines, job.geometry); });
 }
 
 // Fills in the report's counts and warnings, and returns the image on the host.
 Array<double, 2> make_image(const Device& device, const ImageJob& job, UvfitsReader& reader,
                             const JobClock& clock, ImageReport& report) {
   DirtyImager imager =
-      for_input(job, [&] { return DirtyImager(device, report.geometry, job.imager); });
+      for_file(job.input, [&] { return DirtyImager(device, report.geometry, job.imager); });
   double longest_skipped = 0;
   double done = 0;
   clock.report("imaging", done);
@@ -112,7 +93,7 @@ Array<double, 2> make_image(const Device& device, const ImageJob& job, UvfitsRea
     if (report.counts.used == 0) fail_at(job.input, message);
     report.warnings.push_back(message);
   }
-  Array<double, 2> image = for_input(job, [&] { return imager.image(); });
+  Array<double, 2> image = for_file(job.input, [&] { return imager.image(); });
   report.peak = find_peak(image);
   return device.is_cuda() ? to_device(Device::cpu(), image) : std::move(image);
 }
@@ -125,7 +106,7 @@ ImageReport image_file(const Device& device, const ImageJob& job, const Progress
   check_outputs(job);
   if (job.geometry.size != 0) {
     const std::int64_t piece = std::min(piece_for(job.geometry.size), reader.samples());
-    for_input(job, [&] { require_image_fits(device, job.geometry.size, piece); });
+    for_file(job.input, [&] { require_image_fits(device, job.geometry.size, piece); });
   }
 
   ImageReport report;

@@ -1,6 +1,7 @@
 // What only a GPU can try: graphs, and arrays of more than 2^32 cells.
 
 #include "loops/plain.hpp"
+#include "support/graph.cuh"
 
 namespace tilework::testing {
 namespace {
@@ -28,42 +29,28 @@ struct CopyLeft {
   TW_FN void operator()(Window<float, 2> u, Index<2> index) const { cells(index) = u(0, -1); }
 };
 
-TEST_F(OnAGpu, LoopsCanBeCapturedInAGraph) {
-  const detail::cuda::Current current(Device::best());
-  cudaStream_t stream = nullptr;
-  ASSERT_EQ(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), cudaSuccess);
-  {
-    const Device device = Device::cuda(Device::best().index(), stream);
-    const Index<2> shape{64, 1024};
-    Array<float, 2> a(device, shape);
-    Array<float, 2> b(device, shape);
-    Array<float, 2> c(device, shape);
-    const auto weights = matrix_on<double>(device, {1, 2}, {1, 2});
-    Array<double, 1> totals(device, {2});
-    Array<double, 1> rows(device, {shape[0]});
-
-    cudaGraph_t graph = nullptr;
-    ASSERT_EQ(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal), cudaSuccess);
-    for_each(device, shape, AddOne{a});
+TEST_F(OnAStream, LoopsCanBeCapturedInAGraph) {
+  const Index<2> shape{64, 1024};
+  Array<float, 2> a(device(), shape);
+  Array<float, 2> b(device(), shape);
+  Array<float, 2> c(device(), shape);
+  const auto weights = matrix_on<double>(device(), {1, 2}, {1, 2});
+  Array<double, 1> totals(device(), {2});
+  Array<double, 1> rows(device(), {shape[0]});
+  const Graph graph(device(), [&] {
+    for_each(device(), shape, AddOne{a});
     stencil_reduce(a, b, star<1>, Spread{}, sum<double>, {.boundary = wrap, .steps = 11},
                    totals.view().subview({{0}, {1}}));
     correlate(b, c, weights);
     tiled_for(c, 1, CopyLeft{b});
-    reduce_axis(device, shape, 1, View<const float, 2>(b), sum<double>, rows);
-    reduce(device, shape, View<const float, 2>(b), sum<double>, totals.view().subview({{1}, {2}}));
-    ASSERT_EQ(cudaStreamEndCapture(stream, &graph), cudaSuccess);
-    cudaGraphExec_t runnable = nullptr;
-    ASSERT_EQ(cudaGraphInstantiate(&runnable, graph), cudaSuccess);
-    for (const double run : {1, 2, 3}) {
-      ASSERT_EQ(cudaGraphLaunch(runnable, stream), cudaSuccess);
-      EXPECT_EQ(to_vector(totals),
-                (std::vector{run * 1024 * 64 * 1024, run * 2048 * 3 * 64 * 1023}));
-      EXPECT_EQ(to_vector(rows), std::vector(64, run * 2048 * 3 * 1023));
-    }
-    EXPECT_EQ(cudaGraphExecDestroy(runnable), cudaSuccess);
-    EXPECT_EQ(cudaGraphDestroy(graph), cudaSuccess);
+    reduce_axis(device(), shape, 1, View<const float, 2>(b), sum<double>, rows);
+    reduce(device(), shape, View<const float, 2>(b), sum<double>, totals.view().subview({{1}, {2}}));
+  });
+  for (const double run : {1, 2, 3}) {
+    graph.launch();
+    EXPECT_EQ(to_vector(totals), (std::vector{run * 1024 * 64 * 1024, run * 2048 * 3 * 64 * 1023}));
+    EXPECT_EQ(to_vector(rows), std::vector(64, run * 2048 * 3 * 1023));
   }
-  EXPECT_EQ(cudaStreamDestroy(stream), cudaSuccess);
 }
 
 // Each step moves the field by one cell on the first axis.

@@ -1,0 +1,115 @@
+// A floating-point sum that does not depend on the order of its terms.
+//
+// The powers of two are cut into digits of 32 bits, at fixed places. A sum keeps the few digits from
+// the highest that any term has reached, each as an integer with room above it, and never carries
+// between them. So each digit is an exact sum, and those that are dropped would be in any order.
+// This is the idea of Demmel and Nguyen's reproducible summation, in integers.
+#pragma once
+
+#include <cmath>
+#include <cstdint>
+#include <cstring>
+#include <limits>
+#include <type_traits>
+
+#include "tilework/core/arithmetic.hpp"
+
+namespace tilework::detail::binning {
+
+/// How many terms a digit has room for.
+inline constexpr std::int64_t kMostDigitTerms = std::int64_t{1} << 27;
+
+/// All bytes zero is the empty sum.
+template <class T>
+struct DigitSum {
+  static constexpr bool kIsFloat = std::is_same_v<T, float>;
+  static constexpr int kDigits = kIsFloat ? 2 : 3;
+  static constexpr int kFraction = std::numeric_limits<T>::digits - 1;
+  static constexpr int kAllOnes = kIsFloat ? 0xff : 0x7ff;  // The exponent of infinity and NaN.
+
+  /// The place of infinities, above all else by more than kDigits. There the first digit counts
+  /// +inf, the second -inf, and NaN is both.
+  static constexpr int kInfinite = kIsFloat ? 15 : 255;
+
+  /// The digits, highest first, times 16. The spare bits hold the place of the highest.
+  std::int64_t digits[kDigits];
+
+  TW_FN static DigitSum of(T term) {
+    using Bits = std::conditional_t<kIsFloat, std::uint32_t, std::uint64_t>;
+    constexpr Bits kHidden = Bits{1} << kFraction;
+    Bits bits = 0;
+    memcpy(&bits, &term, sizeof(T));
+    const int exponent = static_cast<int>(bits >> kFraction) & kAllOnes;
+    const Bits fraction = bits & (kHidden - 1);
+    const bool is_negative = bits >> (8 * sizeof(T) - 1) != 0;
+    if (static_cast<unsigned>(exponent - 1) < kAllOnes - 1) [[likely]] {
+      return cut(fraction | kHidden, exponent, is_negative);
+    }
+    if (exponent == 0) return cut(fraction, 1, is_negative);
+    const bool is_nan = fraction != 0;
+    return DigitSum{{is_nan || !is_negative ? 16 : 0, is_nan || is_negative ? 16 : 0}}.at(kInfinite);
+  }
+
+  TW_FN int place() const {
+    const auto low = static_cast<int>(digits[0] & 15);
+    return kIsFloat ? low : low | static_cast<int>(digits[1] & 15) << 4;
+  }
+
+  TW_FN friend DigitSum operator+(DigitSum a, DigitSum b) {
+    const int gap = a.place() - b.place();
+    if (gap != 0) [[unlikely]] {
+      const DigitSum lower = gap < 0 ? a : b;
+      if (gap < 0) a = b;
+      b = {};
+      for (int shift = 1; shift < kDigits; ++shift) {
+        for (int k = shift; k < kDigits; ++k) {
+          if (magnitude(gap) == shift) b.digits[k] = lower.digits[k - shift] & ~std::int64_t{15};
+        }
+      }
+    }
+    for (int k = 0; k < kDigits; ++k) {
+      a.digits[k] += k < (kIsFloat ? 1 : 2) ? b.digits[k] & ~std::int64_t{15} : b.digits[k];
+    }
+    return a;
+  }
+
+  /// Only powers of two multiply, so fused multiply-adds change nothing.
+  TW_FN double rounded() const {
+    std::int64_t carried[kDigits];
+    for (int k = 0; k < kDigits; ++k) carried[k] = digits[k] >> 4;
+    if (place() == kInfinite) {
+      return carried[1] == 0 ? HUGE_VAL : carried[0] == 0 ? -HUGE_VAL : static_cast<double>(NAN);
+    }
+    for (int k = kDigits - 1; k > 0; --k) {
+      carried[k - 1] += carried[k] >> 32;
+      carried[k] &= 0xffffffff;
+    }
+    double total = 0;
+    for (int k = 0; k < kDigits; ++k) total = total * 0x1p32 + static_cast<double>(carried[k]);
+    return ldexp(total, 32 * (place() - kDigits + 1) - kAllOnes / 2 - kFraction);
+  }
+
+ private:
+  TW_FN DigitSum at(int place) const {
+    DigitSum sum = *this;
+    sum.digits[0] |= place & 15;
+    if constexpr (!kIsFloat) sum.digits[1] |= place >> 4;
+    return sum;
+  }
+
+  TW_FN static DigitSum cut(std::uint64_t significand, int exponent, bool is_negative) {
+    const int leading_bit = exponent + kFraction;
+    const std::uint64_t lowest =
+        significand << (32 * (kDigits - 1) - kFraction + (leading_bit & 31));
+    const std::int64_t unit = is_negative ? -16 : 16;
+    DigitSum sum;
+    if constexpr (!kIsFloat) {
+      sum.digits[0] = unit * static_cast<std::uint32_t>(significand >> (kFraction - (leading_bit & 31)));
+    }
+    sum.digits[kDigits - 2] = unit * static_cast<std::uint32_t>(lowest >> 32);
+    sum.digits[kDigits - 1] = unit * static_cast<std::uint32_t>(lowest);
+    return sum.at(leading_bit >> 5);
+  }
+};
+
+}  // namespace tilework::detail::binning

@@ -1,0 +1,108 @@
+// Reading numbers whose type is known only at run time. The type is tested once for a run of them,
+// so one kernel serves all types, and its loads are still in flight together or vectorised.
+#pragma once
+
+#include <cstdint>
+
+#include "tilework/core.hpp"
+#include "tilework/histogram/pairs.hpp"
+
+namespace tilework::detail::binning {
+
+/// Up to M positions: consecutive on the CPU, and a warp apart on a GPU.
+template <int M>
+struct Run {
+#ifdef __CUDA_ARCH__
+  static constexpr int kStep = kLaneStep;
+#else
+  static constexpr int kStep = 1;
+#endif
+
+  std::int64_t first;
+  int count;
+
+  TW_FN static Run between(std::int64_t first, std::int64_t end) {
+    return {first, ceil_div(static_cast<int>(clamp<std::int64_t>(end - first, 0, M * kStep)), kStep)};
+  }
+
+  /// A GPU visits all M, so that arrays stay in registers.
+  template <class Visit>
+  TW_FN void each(const Visit& visit) const {
+#ifdef __CUDA_ARCH__
+#pragma unroll
+    for (int k = 0; k < M; ++k) visit(k);
+#else
+    const int end = count;
+    TW_DETAIL_INDEPENDENT
+    for (int k = 0; k < end; ++k) visit(k);
+#endif
+  }
+
+  /// Whether a position that each() visits exists.
+  TW_FN bool has(int k) const { return kStep == 1 || k < count; }
+};
+
+struct Column {
+  const void* data = nullptr;
+  std::int64_t stride = 0;
+  NumberType type = {};
+  int bytes = 0;
+
+/// Whether an int holds each number, or its bits if it is a float.
+  bool fits_words() const { return bytes <= 4 && type != NumberType::uint32; }
+
+#ifdef __CUDACC__
+  template <int M>
+  __device__ void load_words(const Run<M>& run, int* out) const {
+    if (bytes == 4) return load_as<std::int32_t>(run, out);
+    if (type == NumberType::uint16) return load_as<std::uint16_t>(run, out);
+    if (type == NumberType::int16) return load_as<std::int16_t>(run, out);
+    if (type == NumberType::int8) return load_as<std::int8_t>(run, out);
+    load_as<std::uint8_t>(run, out);
+  }
+
+  __device__ void prefetch(std::int64_t position) const {
+    asm volatile("prefetch.global.L2 [%0];" ::"l"(static_cast<const char*>(data) + position * stride * bytes));
+  }
+#endif
+
+  /// Positions that do not exist give 0.
+  template <class T, int M, class As>
+  TW_FN void load_as(const Run<M>& run, As* out) const {
+    const T* from = static_cast<const T*>(data) + run.first * stride;
+#ifdef __CUDA_ARCH__
+    T loaded[M];
+    std::int64_t step = stride * Run<M>::kStep;
+    asm volatile("" : "+l"(step));  // Or every offset of every type is kept in a register.
+    run.each([&](int k) {
+      loaded[k] = run.has(k) ? __ldg(from) : T{};
+      from += step;
+    });
+    run.each([&](int k) { out[k] = static_cast<As>(loaded[k]); });
+#else
+    if (stride == 1) return run.each([&](int k) { out[k] = static_cast<As>(from[k]); });
+    run.each([&, step = stride](int k) { out[k] = static_cast<As>(from[k * step]); });
+#endif
+  }
+
+  /// Floating-point numbers are never loaded as integers.
+  template <int M, class As>
+  TW_FN void load(const Run<M>& run, As* out) const {
+    if constexpr (std::is_floating_point_v<As>) {
+      if (type == NumberType::float32) return load_as<float>(run, out);
+      if (type == NumberType::float64) return load_as<double>(run, out);
+    }
+    switch (type) {
+      case NumberType::int8: return load_as<std::int8_t>(run, out);
+      case NumberType::int16: return load_as<std::int16_t>(run, out);
+      case NumberType::uint16: return load_as<std::uint16_t>(run, out);
+      case NumberType::int32: return load_as<std::int32_t>(run, out);
+      case NumberType::uint32: return load_as<std::uint32_t>(run, out);
+      case NumberType::int64: return load_as<std::int64_t>(run, out);
+      case NumberType::uint64: return load_as<std::uint64_t>(run, out);
+      default: return load_as<std::uint8_t>(run, out);
+    }
+  }
+};
+
+}  // namespace tilework::detail::binning

@@ -1,0 +1,101 @@
+#include "histogram/passes.hpp"
+
+#include "tilework/histogram/fold.hpp"
+#include "tilework/loops.hpp"
+
+namespace tilework::detail::binning {
+namespace {
+
+constexpr int kGpuRun = 16;
+constexpr int kCpuRun = 2048;
+
+struct ExtentOfRun {
+  Column column;
+  Column mask;
+  std::int64_t size;
+
+  TW_FN Extent operator()(std::int64_t number) const {
+#ifdef __CUDA_ARCH__
+    constexpr int kLength = kGpuRun;
+#else
+    constexpr int kLength = kCpuRun;
+#endif
+    constexpr int kStep = Run<kLength>::kStep;
+    const auto run = Run<kLength>::between(number / kStep * kStep * kLength + number % kStep, size);
+    double x[kLength];
+    std::uint32_t kept[kLength];
+    column.load(run, x);
+    run.each([&](int k) { kept[k] = run.has(k) ? 1 : 0; });
+    if (mask.data != nullptr) mask.load_as<std::uint8_t>(run, kept);
+
+    // Side by side, so that a CPU can vectorise. A fault is zero until a NaN is met.
+    constexpr int kLanes = kStep == 1 ? 16 : 1;
+    double lows[kLanes];
+    double highs[kLanes];
+    double faults[kLanes] = {};
+    for (int lane = 0; lane < kLanes; ++lane) lows[lane] = HUGE_VAL, highs[lane] = -HUGE_VAL;
+    const int end = kStep == 1 ? round_up(run.count, kLanes) : kLength;
+    if (kStep == 1) {
+      for (int k = run.count; k < end; ++k) x[k] = kept[k] = 0;
+    }
+    for (int first = 0; first < end; first += kLanes) {
+      for (int lane = 0; lane < kLanes; ++lane) {
+        const double value = x[first + lane];
+        const bool is_kept = kept[first + lane] != 0;
+        lows[lane] = is_kept & (value < lows[lane]) ? value : lows[lane];
+        highs[lane] = is_kept & (value > highs[lane]) ? value : highs[lane];
+        faults[lane] = is_kept & (value != value) ? value : faults[lane];  // NOLINT(misc-redundant-*)
+      }
+    }
+    Extent extent;
+    for (int lane = 0; lane < kLanes; ++lane) {
+      extent = JoinExtents{}(extent, {lows[lane] + faults[lane], highs[lane] + faults[lane]});
+    }
+    return extent;
+  }
+};
+
+template <class Input, class Fold, class T>
+void fold_samples(const Samples& samples, const Binning& binning, const Fold& fold,
+                  const View<T, 1>& totals) {
+  each_piece(samples, [&](const Piece& piece) {
+    fold_pairs(totals.device(), SamplePairs<Input>{piece, binning}, fold, totals);
+  });
+}
+
+}  // namespace
+
+Extent find_extent(const Samples& samples, int axis) {
+  const Device device = samples.device();
+  Extent extent;
+  each_piece({{samples.coordinates[axis]}, {}, samples.options}, [&](const Piece& piece) {
+    const std::int64_t runs = device.is_cpu()
+                                  ? ceil_div(piece.size, kCpuRun)
+                                  : ceil_div(piece.size, kGpuRun * kLaneStep) * kLaneStep;
+    const ExtentOfRun term{piece.coordinates[0], piece.mask, piece.size};
+    extent = JoinExtents{}(extent, tilework::reduce(device, runs, term, Reduction{Extent{}, JoinExtents{}}));
+  });
+  return extent;
+}
+
+void add_counts(const Samples& samples, const Binning& binning, View<std::int64_t, 1> totals) {
+  fold_samples<Nothing>({samples.coordinates, {}, samples.options, samples.by_rows}, binning,
+                        sum<std::int64_t>, totals);
+}
+
+void add_values(const Samples& samples, const Binning& binning, View<std::int64_t, 1> totals) {
+  fold_samples<std::int64_t>(samples, binning, sum<std::int64_t>, totals);
+}
+
+void add_values(const Samples& samples, const Binning& binning, View<double, 1> totals) {
+  if (samples.options.deterministic) {
+    return fold_samples<double>(samples, binning, deterministic_sum<double>, totals);
+  }
+  fold_samples<double>(samples, binning, sum<double>, totals);
+}
+
+void keep_least(const Samples& samples, const Binning& binning, View<double, 1> totals) {
+  fold_samples<double>(samples, binning, minimum<double>, totals);
+}
+
+}  // namespace tilework::detail::binning

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+#include <vector>
+
+#include "tilework/core.hpp"
+
+namespace tilework::detail {
+
+struct NpyHeader {
+  NumberType type = {};  // As it is read.
+  int stored_bytes = 0;
+  bool is_swapped = false;
+  bool fortran_order = false;
+  std::vector<std::int64_t> shape;
+};
+
+/// Takes the Python dictionary that describes an NPY file's array. An Error does not name the file.
+NpyHeader parse_npy_header(std::string_view text);
+
+}  // namespace tilework::detail

@@ -1,0 +1,103 @@
+#include <algorithm>
+#include <numeric>
+#include <optional>
+
+#include "histogram/passes.hpp"
+#include "io/image_writers.hpp"
+#include "jobs/job.hpp"
+#include "jobs/npy_pieces.hpp"
+#include "tilework/histogram.hpp"
+
+namespace tilework {
+
+using namespace detail;
+
+namespace {
+
+// Each piece costs a pass over the bins, so more bins take larger pieces.
+std::int64_t piece_for(std::int64_t bins) { return std::clamp<std::int64_t>(4 * bins, 1 << 22, 1 << 25); }
+
+Bins choose_bins(const Device& device, const HistogramJob& job, NpyReader& samples,
+                 const JobClock& clock) {
+  const Bins wanted(job.bins);
+  binning::Extent extent;
+  if (!job.bins.low) {
+    each_npy_piece(device, {&samples}, piece_for(1), [&](const auto& arrays, double done) {
+      extent = binning::JoinExtents{}(extent, binning::find_extent({arrays, {}, {}}, 0));
+      clock.report("finding the range", done);
+    });
+  }
+  return for_file(job.input, [&] {
+    return binning::BinsAccess::fitted(wanted, extent, samples.type() == NumberType::float32, true);
+  });
+}
+
+// T is what weights are summed in, if there are any.
+template <class T>
+void fill_report(const Device& device, const std::vector<NpyReader*>& files, const Bins& bins,
+                 const JobClock& clock, HistogramReport& report) {
+  const bool is_weighted = files.size() > 1;
+  Histogram<std::int64_t, 1> counts{{device, {bins.count()}}, {bins}};
+  Histogram<T, 1> sums{{device, {is_weighted ? bins.count() : 0}}, {bins}};
+  each_npy_piece(device, files, piece_for(bins.count()), [&](const auto& arrays, double done) {
+    accumulate(counts, arrays[0]);
+    if (is_weighted) accumulate(sums, arrays[0], arrays[1], {.deterministic = true});
+    clock.report("counting", done);
+  });
+  std::vector<std::int64_t> fetched = to_vector(counts.values);
+  report.dropped = report.samples - std::reduce(fetched.begin(), fetched.end());
+  report.counts = std::move(fetched);
+  if (is_weighted) report.counts = to_vector(sums.values);
+}
+
+}  // namespace
+
+HistogramReport histogram_file(const Device& device, const HistogramJob& job,
+                               const Progress& progress) {
+  const JobClock clock(progress);
+  NpyReader samples(job.input);
+  HistogramReport report;
+  report.type = samples.type();
+  report.shape = samples.shape();
+  report.samples = samples.size();
+  const auto note_warnings = [&](const std::filesystem::path& path, const NpyReader& file) {
+    for (const std::string& warning : file.warnings()) {
+      report.warnings.push_back(path.string() + ": " + warning);
+    }
+  };
+  note_warnings(job.input, samples);
+
+  std::vector<NpyReader*> files{&samples};
+  std::optional<NpyReader> weights;
+  if (!job.weights.empty()) {
+    files.push_back(&weights.emplace(job.weights));
+    note_warnings(job.weights, *weights);
+    if (weights->shape() != samples.shape()) {
+      fail_at(job.weights, "has shape ", format_shape(weights->shape()),
+              "; expected that of the samples, ", format_shape(samples.shape()));
+    }
+  }
+  if (!job.png.empty()) check_output(job.png, {job.input, job.weights});
+
+  const Bins bins = choose_bins(device, job, samples, clock);
+  if (weights && is_floating(weights->type())) {
+    fill_report<double>(device, files, bins, clock, report);
+  } else {
+    fill_report<std::int64_t>(device, files, bins, clock, report);
+  }
+  report.edges = bins.edges();
+
+  if (!job.png.empty()) {
+    const StagedFile png(job.png);
+    const auto heights = std::visit(
+        [](const auto& counts) { return std::vector<double>(counts.begin(), counts.end()); },
+        report.counts);
+    write_bar_chart(png, heights, report.edges.front(), report.edges.back());
+    clock.report("writing", 1);
+    png.commit();
+  }
+  report.seconds = clock.seconds();
+  return report;
+}
+
+}  // namespace tilework

@@ -1,0 +1,36 @@
+// NumPy's bins, written out plainly.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <vector>
+
+namespace tilework::testing {
+
+/// numpy.linspace(low, high, count + 1), worked out in `Work` and stored as `Stored`.
+template <class Work, class Stored = Work>
+std::vector<double> linspace(Work low, Work high, int count) {
+  const Work step = (high - low) / static_cast<Work>(count);
+  std::vector<Stored> edges;
+  edges.reserve(count + 1);
+  for (int k = 0; k < count; ++k) edges.push_back(static_cast<Stored>(static_cast<Work>(k) * step + low));
+  edges.push_back(static_cast<Stored>(high));
+  return {edges.begin(), edges.end()};
+}
+
+/// -1 if there is none.
+inline std::int64_t plain_bin(const std::vector<double>& edges, double x) {
+  if (!(edges.front() <= x && x <= edges.back())) return -1;
+  return std::upper_bound(edges.begin(), edges.end() - 1, x) - edges.begin() - 1;
+}
+
+template <class T>
+std::vector<std::int64_t> plain_counts(const std::vector<double>& edges, const std::vector<T>& samples) {
+  std::vector<std::int64_t> counts(edges.size() - 1);
+  for (const T x : samples) {
+    if (const std::int64_t bin = plain_bin(edges, static_cast<double>(x)); bin >= 0) ++counts[bin];
+  }
+  return counts;
+}
+
+}  // namespace tilework::testing

@@ -1,0 +1,56 @@
+#pragma once
+
+#include "support/testing.hpp"
+#include "tilework/core/launch.cuh"
+
+namespace tilework::testing {
+
+/// The base of tests that need a GPU with a stream of their own.
+class OnAStream : public ::testing::Test {
+ protected:
+  void SetUp() override {
+    const Device best = Device::best();
+    if (best.is_cpu()) GTEST_SKIP() << "no GPU";
+    const detail::cuda::Current current(best);
+    cudaStream_t stream = nullptr;
+    ASSERT_EQ(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), cudaSuccess);
+    device_ = Device::cuda(best.index(), stream);
+  }
+
+  void TearDown() override {
+    if (device_.is_cpu()) return;
+    EXPECT_EQ(cudaStreamDestroy(device_.stream()), cudaSuccess);
+  }
+
+  const Device& device() const { return device_; }
+
+ private:
+  Device device_;
+};
+
+/// What `queue()` puts on a device's stream, recorded and not yet run.
+class Graph {
+ public:
+  template <class Queue>
+  Graph(const Device& device, const Queue& queue) : stream_(device.stream()) {
+    EXPECT_EQ(cudaStreamBeginCapture(stream_, cudaStreamCaptureModeGlobal), cudaSuccess);
+    queue();
+    EXPECT_EQ(cudaStreamEndCapture(stream_, &graph_), cudaSuccess);
+    EXPECT_EQ(cudaGraphInstantiate(&runnable_, graph_), cudaSuccess);
+  }
+  Graph(const Graph&) = delete;
+  Graph& operator=(const Graph&) = delete;
+  ~Graph() {
+    cudaGraphExecDestroy(runnable_);
+    cudaGraphDestroy(graph_);
+  }
+
+  void launch() const { EXPECT_EQ(cudaGraphLaunch(runnable_, stream_), cudaSuccess); }
+
+ private:
+  cudaStream_t stream_;
+  cudaGraph_t graph_ = nullptr;
+  cudaGraphExec_t runnable_ = nullptr;
+};
+
+}  // namespace tilework::testing
