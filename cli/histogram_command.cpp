@@ -86,7 +86,7 @@ void run_histogram(const Device& device, const HistogramJob& job, bool json) {
   print_row("device", "{} ({})", device_name(device), device.description());
   print_row("samples", "{} of {}, in shape {}; {} out of range or NaN", report.samples,
             detail::concat(report.type), detail::format_shape(report.shape), report.dropped);
-  print_row("bins", "{} from {:.9g} to {:.9g}{}", job.bins.count, report.edges.front(),
+  print_row("bins", "{} from {:.7g} to {:.7g}{}", job.bins.count, report.edges.front(),
             report.edges.back(), job.weights.empty() ? "" : ", summing " + job.weights.string());
   if (!job.png.empty()) print_row("wrote", "{}", job.png.string());
   print_row("time", "{:.2f} s", report.seconds);

@@ -153,13 +153,13 @@ CLI::App* add_histogram(CLI::App& app, HistogramJob& job, Common& common) {
   CLI::App& command = *app.add_subcommand("histogram", "Count the numbers of an NPY file by bin");
   add_path(command, "data", "The NPY file, of any shape and size", job.input)->required();
   add_number(command, "--bins", "Bins of one width", job.bins.count, 1, kMostBins);
-  add_parsed(command, "--range", "X", "The outer edges, LO HI; the default is the data's own",
+  add_parsed(command, "--range", "X", "The outer edges; the default is the data's own",
              [&bins = job.bins](const std::string& text) {
                (bins.low ? bins.high : bins.low) = parse_number(text, -DBL_MAX, DBL_MAX);
                detail::require(!bins.high || bins.low <= bins.high, "'", text,
                                "' is below the first number; expected LO HI");
              })
-      ->expected(2);
+      ->expected(2)->option_text("LO HI");
   add_path(command, "--weights", "An NPY file in the data's shape, to sum in place of counting",
            job.weights);
   add_path(command, "--png", "Also draw the histogram in this PNG file", job.png);

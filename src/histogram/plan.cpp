@@ -47,16 +47,18 @@ Plan plan_for_cpu(const Device& device, const Demand& demand) {
   const std::int64_t pairs = min(demand.indices, plan.round_indices) * demand.per_index;
   const int threads = pairs < kLeastForThreads ? 1 : device.threads();
 
-  // A table pays if clearing and merging it take less than the pairs do.
+  // Clearing and merging a table must take less than it saves: much against queues, and little
+  // against one thread's updating the bins.
   const std::int64_t per_bin = pairs / threads / plan.slice_bins;
   const std::int64_t plain_bytes = (plan.slice_bins + 1) * demand.slot_bytes;
   const int shift = per_bin >= 64 && plain_bytes <= kMostCopiedBytes ? kCpuCopyShift : 0;
   const std::int64_t tables_bytes = threads * round_up(plain_bytes << shift, kScratchAlignment);
   const bool stays_in_cache = static_cast<double>(plain_bytes) <= cache_bytes() / 8;
   const bool has_tables =
-      tables_bytes <= kMostBulkBytes && per_bin >= (stays_in_cache ? 2 : 16);
+ tables_bytes <= kMostBulkBytes && per_bin >= (threads > 1 || stays_in_cache ? 2 : 16);
   
-  // Queues together hold several pairs for each cache line of the bins, but few of all the pairs:
+  
+ // Queues together hold several pairs for each cache line of the bins, but few of all the pairs:
   // fresh memory is slow. An odd number of lines keeps them out of each other's cache sets.
   const std::int64_t queues = std::int64_t{threads} * kCpuBuckets;
   const std::int64_t wanted = min(max(plain_bytes / 8, 1024 * queues), pairs / 4);

@@ -101,7 +101,6 @@ class SamplePairs {
 
   template <int M>
   TW_FN void fill(const Run<M> run, Slice slice, std::uint32_t* bins, Input* values) const {
-    if constexpr (!std::is_same_v<Input, Nothing>) piece_.values.load(run, values);
     start(run, bins);
 #ifdef __CUDA_ARCH__
 #pragma unroll 1
@@ -109,6 +108,7 @@ class SamplePairs {
     for (int axis = 0; axis < binning_.rank; ++axis) {
       descend(run, piece_.coordinates[axis], binning_.axes[axis], bins);
     }
+    if constexpr (!std::is_same_v<Input, Nothing>) piece_.values.load(run, values);
     if constexpr (std::is_same_v<Input, double>) {
       if (binning_.negates) run.each([&](int k) { values[k] = -values[k]; });
       if (binning_.centres != nullptr) {

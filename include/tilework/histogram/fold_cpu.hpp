@@ -88,7 +88,7 @@ class OnCpu {
     }
     if (CopyShift == 0 && size * sizeof(*table) > kMostUnaidedBytes) {
       for (; k + kAhead < count; ++k) {
-        __builtin_prefetch(table + min(bins[k + kAhead], size), 1);
+        prefetch_to_write(table + min(bins[k + kAhead], size));
         add(k, 0);
       }
     }

@@ -12,6 +12,14 @@ namespace tilework::detail::binning {
 using cuda::kAllLanes;
 using cuda::kWarp;
 
+/// An address in shared memory, which the compiler then keeps and does not work out at each use.
+template <class T>
+__device__ T* pinned(T* pointer) {
+  auto address = static_cast<unsigned>(__cvta_generic_to_shared(pointer));
+  asm("" : "+r"(address));
+  return static_cast<T*>(__cvta_shared_to_generic(address));
+}
+
 /// The bytes of a T, padded so that they move in few instructions.
 template <class T>
 struct Packed {

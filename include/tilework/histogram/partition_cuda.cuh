@@ -107,10 +107,11 @@ __global__ void __launch_bounds__(1024)
   constexpr int kPerWarp = indices_for(Pairs, Source::kPerIndex) * kWarp;
   constexpr bool kStages = Buckets<Input>::kStagesValues;
   const unsigned tile = blockDim.x * Pairs;
-  auto* values = reinterpret_cast<Packed<Input>*>(cuda::shared_memory());
-  auto* bins = reinterpret_cast<unsigned*>(values + (kStages ? tile : 0));
-  unsigned* offsets = bins + tile;             // Of each bucket in the tile; at first its count.
-  unsigned* moves = offsets + buckets.count;  // From there to its place among the records.
+  const int shift = buckets.shift;
+  auto* values = pinned(reinterpret_cast<Packed<Input>*>(cuda::shared_memory()));
+  auto* bins = pinned(reinterpret_cast<unsigned*>(values + (kStages ? tile : 0)));
+  unsigned* offsets = pinned(bins + tile);  // Of each bucket in the tile; at first its count.
+  unsigned* moves = pinned(offsets + buckets.count);  // From there to its place among the records.
   const unsigned lane = threadIdx.x % kWarp;
   const std::int64_t warp = (std::int64_t{blockIdx.x} * blockDim.x + threadIdx.x) / kWarp;
   // If the user's function breaks its word and moves pairs, at least no write strays.
@@ -120,19 +121,20 @@ __global__ void __launch_bounds__(1024)
     for (int k = threadIdx.x; k < buckets.count; k += blockDim.x) offsets[k] = 0;
     __syncthreads();
 
-    unsigned ranks[Pairs];
+    // A warp whose pairs share a bucket moves them as one, and so keeps their order and their runs.
     const unsigned leading = __shfl_sync(kAllLanes, batch.bins[0], 0);
     unsigned difference = 0;
     each<Pairs>([&]<int K>() { difference |= batch.bins[K] ^ leading; });
-    if (__all_sync(kAllLanes, difference >> buckets.shift == 0 && leading != kDropped)) {
-      unsigned first = 0;
-      if (lane == 0) first = atomicAdd(offsets + (leading >> buckets.shift), Pairs * kWarp);
-      first = __shfl_sync(kAllLanes, first, 0) + lane;
-      each<Pairs>([&]<int K>() { ranks[K] = first + K * kWarp; });
+    const bool is_one_bucket = __all_sync(kAllLanes, difference >> shift == 0 && leading != kDropped);
+    const auto claim_all = [&] {
+      return lane == 0 ? atomicAdd(offsets + (leading >> shift), Pairs * kWarp) : 0;
+    };
+    const auto claim = [&](unsigned bin) { return atomicAdd(offsets + (bin >> shift), 1); };
+    if (is_one_bucket) {
+      claim_all();
     } else {
       each<Pairs>([&]<int K>() {
-        const unsigned bin = batch.bins[K];
-        if (bin != kDropped) ranks[K] = atomicAdd(offsets + (bin >> buckets.shift), 1);
+        if (batch.bins[K] != kDropped) claim(batch.bins[K]);
       });
     }
     __syncthreads();
@@ -144,26 +146,31 @@ __global__ void __launch_bounds__(1024)
         });
     __syncthreads();
 
-    each<Pairs>([&]<int K>() {
-      const unsigned bin = batch.bins[K];
-      if (bin == kDropped) return;
-      const unsigned at = offsets[bin >> buckets.shift] + ranks[K];
-      bins[at] = bin;
+    const auto stage = [&](int k, unsigned at) {
+      bins[at] = batch.bins[k];
       if constexpr (kStages) {
-        values[at] = Packed<Input>::of(batch.values[K]);
+        values[at] = Packed<Input>::of(batch.values[k]);
       } else if constexpr (Buckets<Input>::kHasValues) {
-        const unsigned to = at + moves[bin >> buckets.shift];
-        if (to < records) buckets.values[to] = Packed<Input>::of(batch.values[K]);
+        const unsigned to = at + moves[batch.bins[k] >> shift];
+        if (to < records) buckets.values[to] = Packed<Input>::of(batch.values[k]);
       }
-    });
+    };
+    if (is_one_bucket) {
+      const unsigned first = __shfl_sync(kAllLanes, claim_all(), 0) + lane;
+      each<Pairs>([&]<int K>() { stage(K, first + K * kWarp); });
+    } else {
+      each<Pairs>([&]<int K>() {
+        if (batch.bins[K] != kDropped) stage(K, claim(batch.bins[K]));
+      });
+    }
     __syncthreads();
 
 #pragma unroll 4
     for (unsigned at = threadIdx.x; at < kept; at += blockDim.x) {
       const unsigned bin = bins[at];
-      const unsigned to = at + moves[bin >> buckets.shift];
+      const unsigned to = at + moves[bin >> shift];
       if (to >= records) continue;
-      buckets.keys[to] = bin & ((1U << buckets.shift) - 1);
+      buckets.keys[to] = bin & ((1U << shift) - 1);
       if constexpr (kStages) buckets.values[to] = values[at];
     }
   });

@@ -23,6 +23,15 @@ Input input_at(const Input* values, int k) {
   }
 }
 
+/// Also takes the line from other cores. On x86-64, the builtin does that only with a flag.
+inline void prefetch_to_write(const void* address) {
+#if defined(__x86_64__) && !defined(__CUDA_ARCH__)
+  asm volatile("prefetchw (%0)" : : "r"(address));
+#else
+  __builtin_prefetch(address, 1);
+#endif
+}
+
 /// How many pairs early a bin that may be out of cache is asked for.
 inline constexpr int kAhead = 24;
 
@@ -32,7 +41,7 @@ void merge_pairs(const Tally& tally, const View<typename Tally::Total, 1> totals
   
   for (int k = -min(kAhead, count); k < count; ++k) {
     if (const std::uint32_t soon = bins[min(k + min(kAhead, count), count - 1)]; soon != kDropped) {
-      __builtin_prefetch(&totals(soon), 1);
+      prefetch_to_write(&totals(soon));
     }
     if (k < 0 || bins[k] == kDropped) continue;
     totals(bins[k]) = tally.merge(totals(bins[k]), tally.lift(input_at(values, k)));
@@ -58,8 +67,8 @@ class Queues {
   void add(int thread, const std::uint32_t* bins, const Input* values, int count) {
     Worker& worker = workers_[thread];
     bool has_released = false;
-    const int length = length_;
-    std::uint32_t* const queued_bins = bins_ + start_of(thread, 0);
+    
+    
     for (int k = 0; k < count; ++k) {
       const std::uint32_t bin = bins[k];
       if (bin == kDropped) continue;
@@ -77,9 +86,9 @@ class Queues {
       }
       const int bucket = bucket_of(bin);
       const int at = worker.queued[bucket]++;
-      queued_bins[bucket * length + at] = bin;
-      if constexpr (!kCounts<Tally>) values_[start_of(thread, bucket) + at] = values[k];
-      if (at + 1 < length) continue;
+      append(bins_ + start_of(thread, bucket), at, bin);
+      if constexpr (!kCounts<Tally>) append(values_ + start_of(thread, bucket), at, values[k]);
+      if (at + 1 < length_) continue;
       const std::scoped_lock lock(locks_[bucket].mutex);
       empty(thread, bucket);
     }
@@ -114,6 +123,13 @@ class Queues {
 
   std::int64_t start_of(std::int64_t thread, int bucket) const {
     return (thread * kCpuBuckets + bucket) * length_;
+  }
+
+  /// The hardware does not prefetch for so many streams.
+  template <class T>
+  void append(T* queue, int at, const T& value) const {
+    queue[at] = value;
+    prefetch_to_write(queue + min<int>(at + ceil_div<int>(64, sizeof(T)), length_ - 1));
   }
 
   void empty(int thread, int bucket) {

@@ -33,8 +33,8 @@ class SharedTable {
         cells_(reinterpret_cast<Cell*>(cuda::shared_memory())),
         bins_(layout.bins),
         copy_shift_(layout.copy_shift),
-        held_{kDropped, tally.identity()},
-        waiting_(held_) {
+        held_{0, tally.identity()},
+        waiting_{kDropped, tally.identity()} {
     const unsigned copy = threadIdx.x & ((1U << copy_shift_) - 1);
     column_ = {static_cast<unsigned>(__cvta_generic_to_shared(cells_ + copy)),
                static_cast<unsigned>(__cvta_generic_to_shared(locks() + copy)),
@@ -50,7 +50,8 @@ class SharedTable {
       cells_[k] = identity;
       if constexpr (kLocks) locks()[k] = 0;
     }
-    held_.bin = waiting_.bin = kDropped;
+    held_ = {0, tally_.identity()};
+    waiting_.bin = kDropped;
     __syncthreads();
   }
 
@@ -64,15 +65,18 @@ class SharedTable {
     } else {
       each<M>([&]<int K>() {
         Pair pair{batch.bins[K], tally_.lift(batch.values[K])};
-        const bool is_held = pair.bin == held_.bin && pair.bin != kDropped;
-        const bool repeats = K + 1 < M && pair.bin == batch.bins[(K + 1) % M] && !is_held && pair.bin != kDropped;
+        if (pair.bin == held_.bin) {
+          held_.value = tally_.combine(held_.value, pair.value);
+          pair.bin = kDropped;
+        }
+        const bool repeats = K + 1 < M && pair.bin == batch.bins[(K + 1) % M] && pair.bin != kDropped;
         // A vote lets the warp jump over the moves of a large value.
         if (sizeof(Cell) <= 4 || (K + 1 < M && __any_sync(kAllLanes, repeats))) {
           const Pair released = held_;
           held_ = repeats ? pair : held_;
           pair = repeats ? released : pair;
         }
-        update(pair, is_held);
+        update(pair);
       });
     }
   }
@@ -80,7 +84,7 @@ class SharedTable {
   /// Calls `take(bin, cell)` for each of the first `bins` bins.
   template <class Take>
   __device__ void drain(unsigned bins, const Take& take) {
-    if constexpr (!kCounts<Tally>) update(held_, false);
+    if constexpr (!kCounts<Tally>) update(held_);
     if constexpr (!kHasAtomic) retry(tally_, column_, waiting_, true);
     __syncthreads();
     for (int shift = copy_shift_ - 1; shift >= 0; --shift) {
@@ -127,12 +131,11 @@ class SharedTable {
     if (pair.bin != kDropped) atomicAdd(column_.cell(pair.bin)->words, static_cast<unsigned>(pair.value));
   }
 
-  __device__ void update(Pair pair, bool is_held) {
+  __device__ void update(Pair pair) {
     if constexpr (kHasAtomic) {
-      if (!is_held) return add_atomically(pair);
-      held_.value = tally_.combine(held_.value, pair.value);
+      add_atomically(pair);
     } else {
-      try_update(tally_, column_, pair, is_held, held_.value);
+      try_update(tally_, column_, pair);
       const bool has_failed = pair.bin != kDropped;
       if (!__any_sync(kAllLanes, has_failed)) return;
       if (__any_sync(kAllLanes, has_failed && waiting_.bin != kDropped)) {
@@ -142,30 +145,23 @@ class SharedTable {
     }
   }
 
-  /// Adds the pair to `held` or to its cell, and leaves in it what is still to be added. Lanes of
-  /// both kinds run the operator together.
-  __device__ static void try_update(const Tally& tally, Column column, Pair& pair, bool is_held,
-                                    Slot& held) {
+  /// Leaves in the pair what is still to be added. Whatever is done while a cell is out makes
+  /// collisions likelier.
+  __device__ static void try_update(const Tally& tally, Column column, Pair& pair) {
     if (pair.bin == kDropped) return;
-    const Cell identity = Cell::of(tally.identity());
     if constexpr (kLocks) {
-      if (!is_held && atomicExch(column.lock(pair.bin), 1) != 0) return;
+      if (atomicExch(column.lock(pair.bin), 1) != 0) return;
       __threadfence_block();
     }
+    const Cell identity = Cell::of(tally.identity());
     Cell* cell = column.cell(pair.bin);
-    const Slot total =
-        tally.combine(is_held ? held : exchange_shared(cell, identity).value(), pair.value);
-    if (is_held) {
-      held = total;
-    } else if constexpr (kLocks) {
-      exchange_shared(cell, Cell::of(total));
+    const Slot total = tally.combine(exchange_shared(cell, identity).value(), pair.value);
+    const Cell found = exchange_shared(cell, Cell::of(total));
+    if constexpr (kLocks) {
       __threadfence_block();
       atomicExch(column.lock(pair.bin), 0);
-    } else if (const Cell found = exchange_shared(cell, Cell::of(total)); !found.is(identity)) {
-      pair.value = found.value();
-      return;
     }
-    pair.bin = kDropped;
+    pair = {kLocks || found.is(identity) ? kDropped : pair.bin, found.value()};
   }
 
   /// Every lane tries, until those that must have succeeded. Returns what is still to be added.
@@ -173,8 +169,7 @@ class SharedTable {
     int before_pooling = __popc(__ballot_sync(kAllLanes, pair.bin != kDropped)) > kWarp / 2 ? 0 : 2;
     do {
       if (before_pooling-- == 0) pool(tally, pair);
-      Slot unused = pair.value;
-      try_update(tally, column, pair, false, unused);
+      try_update(tally, column, pair);
     } while (__any_sync(kAllLanes, must && pair.bin != kDropped));
     return pair;
   }
