@@ -14,8 +14,9 @@ void add_boost_histogram_cases(const Device& device) {
   using Regular = bh::axis::regular<float, bh::use_default, bh::axis::null_type, None>;
   const auto span = [](Floats values) { return std::span(values.data(), values.size()); };
   const auto add_boost = [&](const std::string& name, double share, const auto& call) {
-    add_sample_case(name, device, "boost", share, call,
-        [](const auto& bins) { return std::accumulate(bins.begin(), bins.end(), 0.0); });
+    add_sample_case(name, device, "boost", share, call, [](const auto& bins) {
+      return std::accumulate(bins.begin(), bins.end(), 0.0);
+    });
   };
   const auto filled = [](auto bins, const auto&... data) {
     bins.fill(data...);
@@ -34,7 +35,8 @@ void add_boost_histogram_cases(const Device& device) {
                   bh::weight(span(y)));
   });
   add_boost("edges8", 1, [=](Floats x, Floats) {
-    return filled(counts(bh::axis::variable<float, bh::axis::null_type, None>(squares(256))), span(x));
+    return filled(counts(bh::axis::variable<float, bh::axis::null_type, None>(squares(256))),
+                  span(x));
   });
   add_boost("plane14", 1, [=](Floats x, Floats y) {
     return filled(counts(Regular(128, 0, 1), Regular(128, 0, 1)), std::array{span(x), span(y)});

@@ -2,8 +2,8 @@
 
 #include <numeric>
 
-#include "sample_cases.hpp"
 #include "histogram_data.hpp"
+#include "sample_cases.hpp"
 
 namespace tilework::bench {
 namespace {
@@ -25,7 +25,8 @@ double total_of(const Array<T, N>& bins) {
 
 template <class Call>
 void add_ours(const std::string& name, const Device& device, double share, const Call& call) {
-  add_sample_case(name, device, "tilework", share, call, [](const auto& result) { return total_of(result.values); });
+  add_sample_case(name, device, "tilework", share, call,
+                  [](const auto& result) { return total_of(result.values); });
 }
 
 }  // namespace
@@ -52,17 +53,19 @@ void add_familiar_histogram_cases(const Device& device) {
     return histogram({x, y}, {Uniform{128, 0, 1}, Uniform{128, 0, 1}});
   });
   add_ours("rows8", device, 1, [](Floats x, Floats) {
-    return histogram_rows(View<const float, 2>(x.device(), x.data(), {1024, x.size() / 1024}), kBins);
+    return histogram_rows(View<const float, 2>(x.device(), x.data(), {1024, x.size() / 1024}),
+                          kBins);
   });
   add_ours("variance8", device, 256.0 / 12 / static_cast<double>(samples_for(device)),
            [](Floats x, Floats y) { return binned_statistic(x, kBins, y, Statistic::variance); });
   for (const int log2_bins : {8, 20}) {
-    add_case(detail::concat("histogram/bincount", log2_bins), device, "tilework", [=](benchmark::State& state) {
-      const Pairs pairs(device, Keys::uniform, 1 << log2_bins);
-      const auto call = [&] { return bincount(pairs.keys(), {.length = 1 << log2_bins}); };
-      pairs.check(call());
-      time_calls(state, device, call);
-    });
+    add_case(detail::concat("histogram/bincount", log2_bins), device, "tilework",
+             [=](benchmark::State& state) {
+               const Pairs pairs(device, Keys::uniform, 1 << log2_bins);
+               const auto call = [&] { return bincount(pairs.keys(), {.length = 1 << log2_bins}); };
+               pairs.check(call());
+               time_calls(state, device, call);
+             });
   }
   if (device.is_cpu()) add_boost_histogram_cases(device);
 }

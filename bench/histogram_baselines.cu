@@ -74,12 +74,13 @@ void sort_and_summarise(const Pairs& pairs, View<Summary, 1> bins) {
                                            device.stream());
   });
   detail::cuda::run_cub(device, "reducing", [&](void* scratch, std::size_t& bytes) {
-    return cub::DeviceReduce::ReduceByKey(scratch, bytes, keys.data(), run_keys.data(),
-                                          thrust::make_transform_iterator(values.data(), ToSummary{}),
-                                          summaries.data(), runs.data(), JoinSummaries{}, count,
-                                          device.stream());
+    return cub::DeviceReduce::ReduceByKey(
+        scratch, bytes, keys.data(), run_keys.data(),
+        thrust::make_transform_iterator(values.data(), ToSummary{}), summaries.data(), runs.data(),
+        JoinSummaries{}, count, device.stream());
   });
-  for_each(device, bins.size(), PlaceRun{runs.data(), run_keys.data(), summaries.data(), bins.data()});
+  for_each(device, bins.size(),
+           PlaceRun{runs.data(), run_keys.data(), summaries.data(), bins.data()});
 }
 
 }  // namespace tilework::bench

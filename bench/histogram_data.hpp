@@ -12,8 +12,10 @@ namespace tilework::bench {
 enum class Keys { uniform, skewed, equal, sorted };
 inline constexpr std::array kKeyNames{"uniform", "skewed", "equal", "sorted"};
 
-/// The CPU's cases are an eighth of the size, and still far beyond cache.
-inline std::int64_t samples_for(const Device& device) { return device.is_cpu() ? 1 << 25 : 1 << 28; }
+/// The CPU's cases are a quarter of the size, and still far beyond cache.
+inline std::int64_t samples_for(const Device& device) {
+  return device.is_cpu() ? 1 << 26 : 1 << 28;
+}
 
 struct MakePair {
   Keys kind;
@@ -24,7 +26,9 @@ struct MakePair {
   TW_FN void operator()(std::int64_t i) const {
     const double r = unit(2 * i);
     const double r4 = r * r * (r * r);
-    const auto scaled = [&](double x) { return static_cast<std::int64_t>(x * static_cast<double>(bins)); };
+    const auto scaled = [&](double x) {
+      return static_cast<std::int64_t>(x * static_cast<double>(bins));
+    };
     keys(i) = static_cast<int>(kind == Keys::uniform  ? scaled(r)
                                : kind == Keys::skewed ? 40503 * scaled(r4 * r4) % bins
                                : kind == Keys::equal  ? bins / 2
@@ -44,7 +48,8 @@ struct Summary {
 
 struct JoinSummaries {
   TW_FN Summary operator()(const Summary& a, const Summary& b) const {
-    return {detail::min(a.least, b.least), detail::max(a.greatest, b.greatest), a.sum + b.sum, a.count + b.count};
+    return {detail::min(a.least, b.least), detail::max(a.greatest, b.greatest), a.sum + b.sum,
+            a.count + b.count};
   }
 };
 
@@ -68,9 +73,11 @@ class Pairs {
   void check(const Array<T, 1>& bins, double tolerance = 1e-4) const {
     const Marks by_pair = reduce(device(), size(), MarkPair<T>{keys_, values_, bins}, sum<Marks>);
     const Marks by_bin = reduce(device(), bins.size(), MarkBin<T>{bins}, sum<Marks>);
-    detail::require(std::is_floating_point_v<T> || by_pair.counted == by_bin.counted, "a count is wrong");
-    detail::require(std::is_integral_v<T> || std::abs(by_bin.summed / by_pair.summed - 1) <= tolerance,
-                    "the marked sum is ", by_bin.summed, "; expected ", by_pair.summed);
+    detail::require(std::is_floating_point_v<T> || by_pair.counted == by_bin.counted,
+                    "a count is wrong");
+    detail::require(
+        std::is_integral_v<T> || std::abs(by_bin.summed / by_pair.summed - 1) <= tolerance,
+        "the marked sum is ", by_bin.summed, "; expected ", by_pair.summed);
     detail::require(by_pair.outside == 0, "a minimum or maximum is wrong");
   }
 
@@ -111,7 +118,8 @@ class Pairs {
       if constexpr (std::is_same_v<T, Summary>) {
         return Marks::of(bin, bins(bin).count, bins(bin).sum);
       } else {
-        return Marks::of(bin, static_cast<std::uint64_t>(bins(bin)), static_cast<double>(bins(bin)));
+        return Marks::of(bin, static_cast<std::uint64_t>(bins(bin)),
+                         static_cast<double>(bins(bin)));
       }
     }
   };

@@ -21,7 +21,9 @@ struct KeyAndValue {
 struct KeyAndSummary {
   View<const int, 1> keys;
   View<const float, 1> values;
-  TW_FN Binned<Summary> operator()(std::int64_t i) const { return {keys(i), Summary::of(values(i))}; }
+  TW_FN Binned<Summary> operator()(std::int64_t i) const {
+    return {keys(i), Summary::of(values(i))};
+  }
 };
 
 class Cases {
@@ -56,7 +58,8 @@ class Cases {
     // On the CPU, one float of a user's own sum may take millions of terms.
     const double tolerance = device_.is_cpu() && what == "generic" ? 0.1 : 1e-4;
     const auto call = [fold](const Pairs& pairs, auto bins) {
-      reduce_by_bin(pairs.device(), pairs.size(), Function{pairs.keys(), pairs.values()}, fold, bins);
+      reduce_by_bin(pairs.device(), pairs.size(), Function{pairs.keys(), pairs.values()}, fold,
+                    bins);
     };
     add(what, "tilework", fold.identity, call, tolerance);
   }
@@ -64,16 +67,17 @@ class Cases {
   template <class T, class Call>
   void add(const std::string& what, const std::string& contender, T identity, Call call,
            double tolerance = 1e-4) const {
-    add_case("histogram/" + what + suffix_, device_, contender, [=, *this](benchmark::State& state) {
-      const Pairs pairs(device_, kind_, bins_);
-      auto bins = Array<T, 1>::uninitialized(device_, {bins_});
-      detail::fill(bins.view(), identity);
-      const detail::PeakMemory scratch;
-      call(pairs, bins.view());
-      state.counters["scratch_bytes"] = static_cast<double>(scratch.bytes());
-      pairs.check(bins, tolerance);
-      time_calls(state, device_, [&] { call(pairs, bins.view()); });
-    });
+    add_case("histogram/" + what + suffix_, device_, contender,
+             [=, *this](benchmark::State& state) {
+               const Pairs pairs(device_, kind_, bins_);
+               auto bins = Array<T, 1>::uninitialized(device_, {bins_});
+               detail::fill(bins.view(), identity);
+               const detail::PeakMemory scratch;
+               call(pairs, bins.view());
+               state.counters["scratch_bytes"] = static_cast<double>(scratch.bytes());
+               pairs.check(bins, tolerance);
+               time_calls(state, device_, [&] { call(pairs, bins.view()); });
+             });
   }
 
   Device device_;
@@ -100,7 +104,8 @@ void time_reading(benchmark::State& state, const Device& device) {
 }  // namespace
 
 void add_histogram_cases(const Device& device) {
-  add_case("histogram/keys", device, "read", [=](benchmark::State& state) { time_reading(state, device); });
+  add_case("histogram/keys", device, "read",
+           [=](benchmark::State& state) { time_reading(state, device); });
   for (int log2_bins = 4; log2_bins <= 24; log2_bins += 4) {
     for (const Keys kind : {Keys::uniform, Keys::skewed, Keys::equal, Keys::sorted}) {
       Cases(device, log2_bins, kind).add_all();

@@ -12,8 +12,8 @@ from statistics import median
 from typing import Any
 
 # A floor is something to come close to, and a rival something to beat.
-FLOORS = ("copy", "cub")
-RIVALS = ("atomic", "plain", "naive")
+FLOORS = ("copy", "cub", "read")
+RIVALS = ("atomic", "plain", "naive", "sort", "boost")
 
 
 def median_times(results: dict[str, Any]) -> dict[str, float]:
@@ -29,16 +29,19 @@ def median_times(results: dict[str, Any]) -> dict[str, float]:
 
 def comparisons(times: dict[str, float], case: str, device: str, time: float) -> list[str]:
     """A variant with no baseline, such as `telescope-degrid`, is compared with `telescope`'s."""
+    baselines: dict[str, float] = {}
     for compared in (case, case.partition("-")[0]):
-        found = []
-        for baseline in FLOORS + RIVALS:
-            if other := times.get(f"{compared}/{device}/{baseline}"):
-                is_floor = baseline in FLOORS and time >= 0.95 * other
-                ratio = f"{time / other:.2f} x" if is_floor else f"{other / time:.2f} x as fast as"
-                found.append(f"{ratio} `{baseline}` ({other:.4g})")
-        if found:
-            return found
-    return []
+        names = {name: f"{compared}/{device}/{name}" for name in FLOORS + RIVALS}
+        baselines = baselines or {name: times[key] for name, key in names.items() if key in times}
+    # Every histogram has the one floor.
+    if read := times.get(f"{case.partition('/')[0]}/keys/{device}/read"):
+        baselines = {"read": read} | baselines
+    found = []
+    for baseline, other in baselines.items():
+        is_floor = baseline in FLOORS and time >= 0.95 * other
+        ratio = f"{time / other:.2f} x" if is_floor else f"{other / time:.2f} x as fast as"
+        found.append(f"{ratio} `{baseline}` ({other:.4g})")
+    return found
 
 
 def table(times: dict[str, float]) -> list[str]:

@@ -23,8 +23,8 @@ inline std::vector<double> squares(int bins) {
 
 /// `call(x, y)` returns bins that `total` adds up, to `share` for each sample.
 template <class Call, class Total>
-void add_sample_case(const std::string& name, const Device& device, const std::string& contender, double share,
-         const Call& call, const Total& total) {
+void add_sample_case(const std::string& name, const Device& device, const std::string& contender,
+                     double share, const Call& call, const Total& total) {
   add_case("histogram/" + name, device, contender, [=](benchmark::State& state) {
     const auto samples = random_samples(device);
     const Floats x = samples[0];

@@ -1,6 +1,5 @@
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
 #include "commands.hpp"
 #include "report.hpp"
@@ -41,11 +40,13 @@ void draw(const std::vector<T>& counts, const std::vector<double>& edges) {
     const std::size_t end = std::min(first + group, counts.size());
     // Integers wrap, as they do within a bin.
     using Sum = std::conditional_t<std::is_integral_v<T>, std::uint64_t, double>;
-    const auto total = static_cast<T>(std::accumulate(&counts[first], counts.data() + end, Sum{}));
+    Sum sum = 0;
+    for (std::size_t bin = first; bin < end; ++bin) sum += static_cast<Sum>(counts[bin]);
+    const auto total = static_cast<T>(sum);
     const auto height = static_cast<double>(total);
-    const Row& row = rows.emplace_back(
-        Row{fmt::format("{:.{}g}", edges[first], digits), fmt::format("{:.{}g}", edges[end], digits),
-            std::is_integral_v<T> ? fmt::format("{}", total) : fmt::format("{:.7g}", height), height});
+    const Row& row = rows.emplace_back(Row{
+        fmt::format("{:.{}g}", edges[first], digits), fmt::format("{:.{}g}", edges[end], digits),
+        std::is_integral_v<T> ? fmt::format("{}", total) : fmt::format("{:.7g}", height), height});
     edge_width = std::max({edge_width, row.low.size(), row.high.size()});
     count_width = std::max(count_width, row.count.size());
     if (std::isfinite(height)) tallest = std::max(tallest, std::abs(height));
@@ -55,7 +56,8 @@ void draw(const std::vector<T>& counts, const std::vector<double>& edges) {
   std::cout << '\n';
   for (const Row& row : rows) {
     const bool has_bar = row.height != 0 && std::isfinite(row.height);
-    const double length = has_bar ? std::max(std::round(std::abs(row.height) / tallest * kBarWidth), 1.0) : 0;
+    const double length =
+        has_bar ? std::max(std::round(std::abs(row.height) / tallest * kBarWidth), 1.0) : 0;
     const std::string bar(static_cast<std::size_t>(length), row.height < 0 ? '-' : '#');
     std::cout << fmt::format("[{:>{}}, {:>{}}{} {:>{}}{}{}\n", row.low, edge_width, row.high,
                              edge_width, &row == &rows.back() ? ']' : ')', row.count, count_width,
@@ -69,18 +71,19 @@ void run_histogram(const Device& device, const HistogramJob& job, bool json) {
   const HistogramReport report = with_progress(histogram_file, device, job);
   for (const std::string& warning : report.warnings) print_message("warning", warning);
   if (json) {
-    print_json({{"device", device.kind()},
-                {"input", job.input.string()},
-                {"weights", path_or_null(job.weights)},
-                {"png", path_or_null(job.png)},
-                {"dtype", detail::concat(report.type)},
-                {"shape", report.shape},
-                {"samples", report.samples},
-                {"dropped", report.dropped},
-                {"counts", std::visit([](const auto& counts) { return Json(counts); }, report.counts)},
-                {"edges", report.edges},
-                {"seconds", report.seconds},
-                {"warnings", report.warnings}});
+    print_json(
+        {{"device", device.kind()},
+         {"input", job.input.string()},
+         {"weights", path_or_null(job.weights)},
+         {"png", path_or_null(job.png)},
+         {"dtype", detail::concat(report.type)},
+         {"shape", report.shape},
+         {"samples", report.samples},
+         {"dropped", report.dropped},
+         {"counts", std::visit([](const auto& counts) { return Json(counts); }, report.counts)},
+         {"edges", report.edges},
+         {"seconds", report.seconds},
+         {"warnings", report.warnings}});
     return;
   }
   print_row("device", "{} ({})", device_name(device), device.description());

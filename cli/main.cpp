@@ -159,7 +159,8 @@ CLI::App* add_histogram(CLI::App& app, HistogramJob& job, Common& common) {
                detail::require(!bins.high || bins.low <= bins.high, "'", text,
                                "' is below the first number; expected LO HI");
              })
-      ->expected(2)->option_text("LO HI");
+      ->expected(2)
+      ->option_text("LO HI");
   add_path(command, "--weights", "An NPY file in the data's shape, to sum in place of counting",
            job.weights);
   add_path(command, "--png", "Also draw the histogram in this PNG file", job.png);
@@ -183,7 +184,8 @@ int run(int argc, char** argv) {
   devices->add_flag("--json", devices_json, "Print the list as one JSON object");
   try {
     app.parse(argc, argv);
-    if (app.get_subcommands().empty()) throw CLI::RequiredError("image, simulate, histogram or devices");
+    if (app.get_subcommands().empty())
+      throw CLI::RequiredError("image, simulate, histogram or devices");
   } catch (const CLI::ParseError& error) {
     if (error.get_exit_code() == 0) return app.exit(error);
     print_message("error", std::string(error.what()) + " (see --help)");

@@ -12,8 +12,8 @@
 //   Coordinates, Histogram, Statistic, and the other options          histogram/samples.hpp
 //
 // All but reduce_by_bin are compiled into the library, and need no nvcc. They take arrays and views
-// of any type of number, rank and strides. Bins are NumPy's: half open, the last one closed, and NaN
-// is dropped. Counts are 64-bit. Sums are 64-bit integers for an Array or View of integers, and
+// of any type of number, rank and strides. Bins are NumPy's: half open, the last one closed, and
+// NaN is dropped. Counts are 64-bit. Sums are 64-bit integers for an Array or View of integers, and
 // otherwise double.
 //
 // They wait for a GPU only to find a range or a length, or to send it edges that were given.

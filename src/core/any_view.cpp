@@ -61,7 +61,8 @@ AnyView::AnyView(const Device& device, NumberType type, const void* data,
   for (std::size_t axis = shape_.size(); axis-- > 0;) {
     const std::int64_t length = shape_[axis];
     if (length < 0 || length > std::numeric_limits<std::int64_t>::max() / bytes / dense) {
-      fail("shape is ", format_shape(shape_), "; expected no negative size, and fewer than 2^63 bytes");
+      fail("shape is ", format_shape(shape_),
+           "; expected no negative size, and fewer than 2^63 bytes");
     }
     if (is_contiguous) strides_[axis] = dense;
     if (length > 0) dense *= length;

@@ -51,7 +51,7 @@ struct Spacing {
     if (fabs(position - nearest) <= margin)  // A CPU's vectors would gain nothing by the test.
 #endif
       is_below = x < edge(nearest);
-    
+
     std::int64_t bits = 0;
     memcpy(&bits, &shifted, sizeof(bits));
     return static_cast<int>(static_cast<std::uint32_t>(bits) - (is_below ? 1 : 0));

@@ -36,7 +36,6 @@ void set_range(BinsState& bins, double low, double high) {
 
 // Empty if rounding moves edges so far that they must be searched.
 std::optional<Spacing> spacing_of(const BinsState& bins) {
-  
   const bool at_each_step = bins.rounding == Rounding::at_each_step;
   const double step = step_of(bins);
   const auto count = static_cast<double>(bins.count);
@@ -67,7 +66,8 @@ Bins::Bins(const Uniform& uniform) : state_{uniform.count, false, 0, 0, Rounding
   set_range(state_, low, high);
 }
 
-Bins::Bins(Edges edges) : state_{std::ssize(edges.values) - 1, true, 0, 0, Rounding::never, nullptr} {
+Bins::Bins(Edges edges)
+    : state_{std::ssize(edges.values) - 1, true, 0, 0, Rounding::never, nullptr} {
   const std::vector<double>& values = edges.values;
   require(count() >= 1 && count() <= kMaxBins, "the number of edges is ", values.size(),
           "; expected 2 to ", kMaxBins + 1);

@@ -22,7 +22,8 @@ struct Run {
   int count;
 
   TW_FN static Run between(std::int64_t first, std::int64_t end) {
-    return {first, ceil_div(static_cast<int>(clamp<std::int64_t>(end - first, 0, M * kStep)), kStep)};
+    return {first,
+            ceil_div(static_cast<int>(clamp<std::int64_t>(end - first, 0, M * kStep)), kStep)};
   }
 
   /// A GPU visits all M, so that arrays stay in registers.
@@ -48,7 +49,7 @@ struct Column {
   NumberType type = {};
   int bytes = 0;
 
-/// Whether an int holds each number, or its bits if it is a float.
+  /// Whether an int holds each number, or its bits if it is a float.
   bool fits_words() const { return bytes <= 4 && type != NumberType::uint32; }
 
 #ifdef __CUDACC__
@@ -62,7 +63,8 @@ struct Column {
   }
 
   __device__ void prefetch(std::int64_t position) const {
-    asm volatile("prefetch.global.L2 [%0];" ::"l"(static_cast<const char*>(data) + position * stride * bytes));
+    asm volatile("prefetch.global.L2 [%0];" ::"l"(static_cast<const char*>(data) +
+                                                  position * stride * bytes));
   }
 #endif
 
@@ -80,8 +82,10 @@ struct Column {
     });
     run.each([&](int k) { out[k] = static_cast<As>(loaded[k]); });
 #else
+    // NOLINTBEGIN(bugprone-signed-char-misuse): these are numbers, not characters.
     if (stride == 1) return run.each([&](int k) { out[k] = static_cast<As>(from[k]); });
     run.each([&, step = stride](int k) { out[k] = static_cast<As>(from[k * step]); });
+    // NOLINTEND(bugprone-signed-char-misuse)
 #endif
   }
 
@@ -93,14 +97,22 @@ struct Column {
       if (type == NumberType::float64) return load_as<double>(run, out);
     }
     switch (type) {
-      case NumberType::int8: return load_as<std::int8_t>(run, out);
-      case NumberType::int16: return load_as<std::int16_t>(run, out);
-      case NumberType::uint16: return load_as<std::uint16_t>(run, out);
-      case NumberType::int32: return load_as<std::int32_t>(run, out);
-      case NumberType::uint32: return load_as<std::uint32_t>(run, out);
-      case NumberType::int64: return load_as<std::int64_t>(run, out);
-      case NumberType::uint64: return load_as<std::uint64_t>(run, out);
-      default: return load_as<std::uint8_t>(run, out);
+      case NumberType::int8:
+        return load_as<std::int8_t>(run, out);
+      case NumberType::int16:
+        return load_as<std::int16_t>(run, out);
+      case NumberType::uint16:
+        return load_as<std::uint16_t>(run, out);
+      case NumberType::int32:
+        return load_as<std::int32_t>(run, out);
+      case NumberType::uint32:
+        return load_as<std::uint32_t>(run, out);
+      case NumberType::int64:
+        return load_as<std::int64_t>(run, out);
+      case NumberType::uint64:
+        return load_as<std::uint64_t>(run, out);
+      default:
+        return load_as<std::uint8_t>(run, out);
     }
   }
 };

@@ -145,7 +145,8 @@ void add_samples(const Samples& samples, const std::vector<Bins>& bins, const An
 void find_statistic(const Samples& samples, const std::vector<Bins>& bins, Statistic statistic,
                     double* results) {
   using enum Statistic;
-  require(statistic == count || samples.values.has_value(), "values is left out; expected an array");
+  require(statistic == count || samples.values.has_value(),
+          "values is left out; expected an array");
   const Device device = samples.device();
   std::int64_t size = 1;
   for (const Bins& axis : bins) size *= axis.count();

@@ -44,7 +44,8 @@ struct ExtentOfRun {
         const bool is_kept = kept[first + lane] != 0;
         lows[lane] = is_kept & (value < lows[lane]) ? value : lows[lane];
         highs[lane] = is_kept & (value > highs[lane]) ? value : highs[lane];
-        faults[lane] = is_kept & (value != value) ? value : faults[lane];  // NOLINT(misc-redundant-*)
+        faults[lane] =
+            is_kept & (value != value) ? value : faults[lane];  // NOLINT(misc-redundant-*)
       }
     }
     Extent extent;
@@ -73,7 +74,8 @@ Extent find_extent(const Samples& samples, int axis) {
                                   ? ceil_div(piece.size, kCpuRun)
                                   : ceil_div(piece.size, kGpuRun * kLaneStep) * kLaneStep;
     const ExtentOfRun term{piece.coordinates[0], piece.mask, piece.size};
-    extent = JoinExtents{}(extent, tilework::reduce(device, runs, term, Reduction{Extent{}, JoinExtents{}}));
+    extent = JoinExtents{}(
+        extent, tilework::reduce(device, runs, term, Reduction{Extent{}, JoinExtents{}}));
   });
   return extent;
 }

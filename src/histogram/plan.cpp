@@ -16,7 +16,8 @@ constexpr std::int64_t kMostBulkBytes = 640 << 20;
 constexpr std::int64_t kMostRoundPairs = 1 << 30;
 
 int log2_down(std::int64_t value) {
-  return static_cast<int>(std::bit_width(static_cast<std::uint64_t>(max<std::int64_t>(value, 1)))) - 1;
+  return static_cast<int>(std::bit_width(static_cast<std::uint64_t>(max<std::int64_t>(value, 1)))) -
+         1;
 }
 
 int log2_up(std::int64_t value) { return log2_down(2 * value - 1); }
@@ -27,8 +28,13 @@ ScratchMap laid_out(const ScratchMap& sizes) {
   const auto place = [&](std::int64_t bytes) {
     return std::exchange(used, used + round_up(bytes, kScratchAlignment));
   };
-  return {place(sizes.partials), place(sizes.tags),   place(sizes.counts), place(sizes.starts),
-          place(sizes.keys),     place(sizes.values), used};
+  return {place(sizes.partials),
+          place(sizes.tags),
+          place(sizes.counts),
+          place(sizes.starts),
+          place(sizes.keys),
+          place(sizes.values),
+          used};
 }
 
 // Rounds of equal length, so that the last is not a short one with the overheads of a long one.
@@ -55,14 +61,14 @@ Plan plan_for_cpu(const Device& device, const Demand& demand) {
   const std::int64_t tables_bytes = threads * round_up(plain_bytes << shift, kScratchAlignment);
   const bool stays_in_cache = static_cast<double>(plain_bytes) <= cache_bytes() / 8;
   const bool has_tables =
- tables_bytes <= kMostBulkBytes && per_bin >= (threads > 1 || stays_in_cache ? 2 : 16);
-  
-  
- // Queues together hold several pairs for each cache line of the bins, but few of all the pairs:
+      tables_bytes <= kMostBulkBytes && per_bin >= (threads > 1 || stays_in_cache ? 2 : 16);
+
+  // Queues together hold several pairs for each cache line of the bins, but few of all the pairs:
   // fresh memory is slow. An odd number of lines keeps them out of each other's cache sets.
   const std::int64_t queues = std::int64_t{threads} * kCpuBuckets;
   const std::int64_t wanted = min(max(plain_bytes / 8, 1024 * queues), pairs / 4);
-  const std::int64_t length = min(max(wanted, 32 * queues), kMostBulkBytes / 2 / (4 + demand.input_bytes)) / queues;
+  const std::int64_t length =
+      min(max(wanted, 32 * queues), kMostBulkBytes / 2 / (4 + demand.input_bytes)) / queues;
 
   ScratchMap sizes{};
   if (has_tables) {
@@ -90,10 +96,12 @@ class GpuPlanner {
   Plan plan() const {
     // Reading the input more often than this takes longer than a partition.
     constexpr std::int64_t kMostParts = 3;
-    const std::int64_t parts = ceil_div(demand_.bins, shared_bytes_ / cell_bytes_);
+    const std::int64_t parts =
+        ceil_div(demand_.bins, shared_bytes_ / cell_bytes_ / kBinGroup * kBinGroup);
     ScratchMap sizes{};
     Plan plan = parts <= kMostParts ? in_tables(static_cast<int>(parts)) : by_partition(sizes);
-    if (!demand_.merges_atomically && (plan.method == Method::partition || plan.tables.count > parts)) {
+    if (!demand_.merges_atomically &&
+        (plan.method == Method::partition || plan.tables.count > parts)) {
       sizes.partials = std::int64_t{plan.tables.count} * plan.tables.bins * demand_.slot_bytes;
       sizes.tags = plan.tables.count * std::int64_t{sizeof(int)};
     }
@@ -112,6 +120,7 @@ class GpuPlanner {
   // A copy must be cleared and folded, so there are only as many as a block's pairs repay.
   static Tables tables_for(int count, int bins, std::int64_t pairs_each, int most_slots,
                            int most_copies, int cell_bytes) {
+    bins = round_up(bins, kBinGroup);
     const std::int64_t slots = min<std::int64_t>(most_slots, pairs_each / 2);
     const int shift = log2_down(min<std::int64_t>(slots / bins, most_copies));
     return {count, bins, shift, (bins << shift) * cell_bytes};
@@ -136,13 +145,13 @@ class GpuPlanner {
   }
 
   Plan by_partition(ScratchMap& sizes) const {
-    // Fewer buckets would collide as they are counted, and more would have short runs.
-    constexpr int kFewestBuckets = 64;
+    // Fewer buckets would leave no room for copies of their bins, and more would have short runs.
+    constexpr int kFewestBuckets = 128;
     const int most_buckets = shared_bytes_ > 2 * kLeastTileBytes ? 4096 : 2048;
     Plan plan{};
     plan.method = Method::partition;
-    plan.bucket_shift =
-        min(log2_down(roomy_slots()), log2_up(ceil_div(demand_.bins, kFewestBuckets)));
+    plan.bucket_shift = min(log2_down(roomy_slots()),
+                            log2_up(max(ceil_div(demand_.bins, kFewestBuckets), kBinGroup)));
     plan.slice_bins = min(demand_.bins, std::int64_t{most_buckets} << plan.bucket_shift);
     plan.buckets = static_cast<int>(ceil_div(plan.slice_bins, 1 << plan.bucket_shift));
     plan.round_indices = round_for(demand_, kMostBulkBytes / (2 + demand_.input_bytes));
@@ -152,12 +161,12 @@ class GpuPlanner {
         static_cast<int>(min(ceil_div(pairs, kCountThreads * kCountPairs), processors_));
     plan.bucket_counts = tables_for(counters, plan.buckets, pairs / counters,
                                     min(kRoomySlotBytes, shared_bytes_) / 4, 32, 4);
-    plan.tables = own_tables(processors_, 1 << plan.bucket_shift,
-                             pairs / max(plan.buckets, processors_));
+    plan.tables =
+        own_tables(processors_, 1 << plan.bucket_shift, pairs / max(plan.buckets, processors_));
 
     // Two small blocks hide each other's barriers, but a large one has longer runs.
     const auto bytes_for = [&](int threads) {
-      return threads * demand_.scatter_pairs * demand_.staged_bytes + plan.buckets * 8;
+      return threads * demand_.scatter_pairs * (4 + demand_.input_bytes) + plan.buckets * 8;
     };
     plan.scatter_threads = demand_.input_bytes == 0 && plan.buckets <= 256 ? 512 : 1024;
     while (bytes_for(plan.scatter_threads) > shared_bytes_) plan.scatter_threads /= 2;

@@ -14,7 +14,8 @@ struct Binning {
   std::int64_t size;  // With those of every row.
 
   bool negates = false;
-  const double* centres = nullptr;  // If given, a value becomes its squared distance from its bin's.
+  const double* centres =
+      nullptr;  // If given, a value becomes its squared distance from its bin's.
 };
 
 template <class In>
@@ -27,8 +28,8 @@ class SamplePairs {
       : piece_(piece),
         binning_(binning),
         is_plain_(binning_.rank == 1 && binning_.axes[0].kind != Axis::Kind::edges &&
-                 piece_.coordinates[0].fits_words() && piece_.mask.data == nullptr &&
-                 piece_.row_length == 0 && !binning_.negates && binning_.centres == nullptr) {}
+                  piece_.coordinates[0].fits_words() && piece_.mask.data == nullptr &&
+                  piece_.row_length == 0 && !binning_.negates && binning_.centres == nullptr) {}
 
   std::int64_t size() const { return piece_.size; }
 
@@ -167,7 +168,7 @@ class SamplePairs {
     }
     double x[M];
     column.load(run, x);
-    
+
     if (axis.kind == Axis::Kind::uniform) {
       const auto locate = [&](Rounding rounding) {
         Axis own = axis;
@@ -186,7 +187,8 @@ class SamplePairs {
     int found[M];
     run.each([&](int k) { found[k] = 0; });
     for (int span = count; span > 1; span -= span / 2) {
-      run.each([&, half = span / 2](int k) { found[k] += edges[found[k] + half] <= x[k] ? half : 0; });
+      run.each(
+          [&, half = span / 2](int k) { found[k] += edges[found[k] + half] <= x[k] ? half : 0; });
     }
     run.each([&](int k) { enter(k, axis.spans(x[k]), found[k]); });
   }

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <array>
+#include <charconv>
 #include <cmath>
-#include <iomanip>
 
 #include "io/image_writers.hpp"
 
@@ -42,7 +42,8 @@ class Canvas {
     for (const char character : text) {
       const int glyph = kGlyphs.at(kCharacters.find(character));
       for (int dot = 0; dot < 15; ++dot) {
-        if ((glyph >> dot & 1) != 0) paint(x + (2 - dot % 3) * kDot, y + dot / 3 * kDot, kDot, kDot, kInk);
+        if ((glyph >> dot & 1) != 0)
+          paint(x + (2 - dot % 3) * kDot, y + dot / 3 * kDot, kDot, kDot, kInk);
       }
       x += kAdvance;
     }
@@ -51,10 +52,17 @@ class Canvas {
   View<const double, 2> pixels() const { return pixels_; }
 
  private:
-  Array<double, 2> pixels_{Device::cpu(1), {kPlotHeight + 2 * kMargin, kLeft + kPlotWidth + kMargin}};
+  Array<double, 2> pixels_{Device::cpu(1),
+                           {kPlotHeight + 2 * kMargin, kLeft + kPlotWidth + kMargin}};
 };
 
-std::string label(double value, int digits) { return concat(std::setprecision(digits), value); }
+// In no locale, so that it has only the characters above.
+std::string label(double value, int digits) {
+  std::array<char, 32> text{};
+  return {text.data(), std::to_chars(text.data(), text.data() + text.size(), value,
+                                     std::chars_format::general, digits)
+                           .ptr};
+}
 
 }  // namespace
 
@@ -70,7 +78,8 @@ void write_bar_chart(const StagedFile& staged, const std::vector<double>& height
   if (top == foot) top = 1;
   const double size = std::max(top, -foot);
   const auto row_of = [&](double height) {
-    const double share = (std::clamp(height, foot, top) / size - foot / size) / (top / size - foot / size);
+    const double share =
+        (std::clamp(height, foot, top) / size - foot / size) / (top / size - foot / size);
     return static_cast<int>(std::lround(share * kPlotHeight));
   };
 

@@ -68,10 +68,13 @@ class Literal {
   }
 
  private:
-  void skip_space() { rest_.remove_prefix(std::min(rest_.find_first_not_of(" \t\r\n"), rest_.size())); }
+  void skip_space() {
+    rest_.remove_prefix(std::min(rest_.find_first_not_of(" \t\r\n"), rest_.size()));
+  }
 
   [[noreturn]] void refuse(const std::string& expected) const {
-    const std::string_view found = rest_.substr(0, std::min(rest_.find_first_of("\n\0", 0, 2), kMostQuoted));
+    const std::string_view found =
+        rest_.substr(0, std::min(rest_.find_first_of("\n\0", 0, 2), kMostQuoted));
     fail("has a damaged header, at \"", found, "\"; expected ", expected);
   }
 
@@ -81,12 +84,12 @@ class Literal {
 void take_type(std::string_view description, NpyHeader& header) {
   using enum NumberType;
   static const std::map<std::string_view, NumberType> types{
-      {"b1", boolean}, {"i1", int8},   {"u1", uint8},   {"i2", int16},
-      {"u2", uint16},  {"i4", int32},  {"u4", uint32},  {"i8", int64},
+      {"b1", boolean}, {"i1", int8},    {"u1", uint8},   {"i2", int16},
+      {"u2", uint16},  {"i4", int32},   {"u4", uint32},  {"i8", int64},
       {"u8", uint64},  {"f2", float32}, {"f4", float32}, {"f8", float64}};
   static const std::map<std::string_view, const char*> others{
-      {"c", "complex numbers"}, {"O", "Python objects"},  {"U", "text"},
-      {"S", "byte strings"},    {"V", "raw records"},     {"M", "dates"},
+      {"c", "complex numbers"}, {"O", "Python objects"}, {"U", "text"},
+      {"S", "byte strings"},    {"V", "raw records"},    {"M", "dates"},
       {"m", "time spans"},      {"f", "long doubles"}};
   const bool has_order = description.find_first_of("<>|=") == 0;
   const std::string_view code = description.substr(has_order ? 1 : 0);

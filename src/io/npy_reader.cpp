@@ -21,7 +21,8 @@ constexpr std::int64_t kMostHeaderBytes = 1 << 20;
 
 template <int Bytes>
 void swap_bytes(std::byte* numbers, std::int64_t count) {
-  for (std::int64_t k = 0; k < count; ++k) std::reverse(numbers + k * Bytes, numbers + (k + 1) * Bytes);
+  for (std::int64_t k = 0; k < count; ++k)
+    std::reverse(numbers + k * Bytes, numbers + (k + 1) * Bytes);
 }
 
 // In place, and so from the back.
@@ -33,7 +34,8 @@ void widen_halves(std::byte* numbers, std::int64_t count) {
     const int fraction = half & 1023;
     const float size = exponent == 31  ? (fraction == 0 ? HUGE_VALF : NAN)
                        : exponent == 0 ? static_cast<float>(fraction) * 0x1p-24F
-                                       : static_cast<float>(fraction + 1024) * 0x1p-25F * static_cast<float>(1U << exponent);
+                                       : static_cast<float>(fraction + 1024) * 0x1p-25F *
+                                             static_cast<float>(1U << exponent);
     const float value = half >> 15 != 0 ? -size : size;
     std::memcpy(numbers + 4 * k, &value, sizeof(value));
   }

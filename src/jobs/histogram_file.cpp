@@ -15,7 +15,9 @@ using namespace detail;
 namespace {
 
 // Each piece costs a pass over the bins, so more bins take larger pieces.
-std::int64_t piece_for(std::int64_t bins) { return std::clamp<std::int64_t>(4 * bins, 1 << 22, 1 << 25); }
+std::int64_t piece_for(std::int64_t bins) {
+  return std::clamp<std::int64_t>(4 * bins, 1 << 22, 1 << 25);
+}
 
 Bins choose_bins(const Device& device, const HistogramJob& job, NpyReader& samples,
                  const JobClock& clock) {

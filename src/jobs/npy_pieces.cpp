@@ -29,7 +29,9 @@ Sizes piece_shape(const Sizes& shape, std::int64_t size) {
     return piece[axis] == shape[axis];
   };
   const auto side = static_cast<std::int64_t>(std::sqrt(size));
-  for (std::size_t axis = 0; axis < shape.size() && grow(axis, std::max<std::int64_t>(room / side, 1));) ++axis;
+  for (std::size_t axis = 0;
+       axis < shape.size() && grow(axis, std::max<std::int64_t>(room / side, 1));)
+    ++axis;
   for (std::size_t axis = shape.size(); axis > 0 && grow(axis - 1, room);) --axis;
   for (std::size_t axis = 0; axis < shape.size() && grow(axis, room);) ++axis;
   return piece;
@@ -68,8 +70,8 @@ void each_npy_piece(const Device& device, const std::vector<NpyReader*>& files, 
   const std::int64_t total = files[0]->size();
   if (total == 0) return;
   const bool is_one_order = total == 1 || std::ranges::all_of(files, [&](const NpyReader* file) {
-    return file->fortran_order() == files[0]->fortran_order();
-  });
+                              return file->fortran_order() == files[0]->fortran_order();
+                            });
   const Sizes shape = is_one_order ? Sizes{total} : files[0]->shape();
   const Sizes step = piece_shape(shape, size);
   std::vector<Array<std::byte, 1>> on_host;
@@ -93,7 +95,8 @@ void each_npy_piece(const Device& device, const std::vector<NpyReader*>& files, 
       const std::byte* data = (device.is_cuda() ? on_gpu : on_host)[k].data();
       arrays.emplace_back(device, files[k]->type(), data, extent, strides);
       const Box<1> filled{{0}, {arrays[k].size() * size_of(files[k]->type())}};
-      if (device.is_cuda()) copy(on_host[k].view().subview(filled), on_gpu[k].view().subview(filled));
+      if (device.is_cuda())
+        copy(on_host[k].view().subview(filled), on_gpu[k].view().subview(filled));
     }
     done += arrays[0].size();
     visit(arrays, static_cast<double>(done) / static_cast<double>(total));

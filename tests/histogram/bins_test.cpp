@@ -39,8 +39,9 @@ class HistogramBins : public DeviceTest {
     std::vector<T> samples;
     for (const double edge : edges) {
       const auto x = static_cast<T>(edge);
-      samples.insert(samples.end(), {x, std::nextafter(x, T{INFINITY}), std::nextafter(x, -T{INFINITY}),
-                                     static_cast<T>(random.between(edges.front(), edges.back()))});
+      samples.insert(samples.end(),
+                     {x, std::nextafter(x, T{INFINITY}), std::nextafter(x, -T{INFINITY}),
+                      static_cast<T>(random.between(edges.front(), edges.back()))});
     }
     if (stays_inside) std::erase_if(samples, [&](T x) { return plain_bin(edges, x) < 0; });
     return samples;
@@ -62,10 +63,13 @@ class HistogramBins : public DeviceTest {
   static void expect_whole_range() {
     using Limits = std::numeric_limits<T>;
     std::vector<T> samples{Limits::lowest(), Limits::max()};
-    for (int k = 0; k < 3000; ++k) samples.push_back(static_cast<T>(k * 0x9e3779b97f4a7c15 >> k % 64));
-    const auto edges = linspace(static_cast<double>(Limits::lowest()), static_cast<double>(Limits::max()), 255);
+    for (int k = 0; k < 3000; ++k)
+      samples.push_back(static_cast<T>(k * 0x9e3779b97f4a7c15 >> k % 64));
+    const auto edges =
+        linspace(static_cast<double>(Limits::lowest()), static_cast<double>(Limits::max()), 255);
     EXPECT_EQ(counts(samples, Uniform{255}), plain_counts(edges, samples)) << sizeof(T);
-    EXPECT_EQ(counts(samples, Uniform{50, -50, 100}), plain_counts(linspace(-50.0, 100.0, 50), samples));
+    EXPECT_EQ(counts(samples, Uniform{50, -50, 100}),
+              plain_counts(linspace(-50.0, 100.0, 50), samples));
   }
 };
 TW_ON_EVERY_DEVICE(HistogramBins);
@@ -74,18 +78,22 @@ TEST_P(HistogramBins, HoldSmallExamples) {
   std::vector<float> hundred(100);
   std::iota(hundred.begin(), hundred.end(), 0.0F);
   EXPECT_EQ(counts(hundred, Uniform{100, 0, 100}), Counts(100, 1));
-  EXPECT_THAT(counts<int>({2, 6, 7, 2, 3, 0, 2, 2, 6, 999}, Uniform{7, 0, 12}), ElementsAre(1, 5, 0, 2, 1, 0, 0));
+  EXPECT_THAT(counts<int>({2, 6, 7, 2, 3, 0, 2, 2, 6, 999}, Uniform{7, 0, 12}),
+              ElementsAre(1, 5, 0, 2, 1, 0, 0));
   Counts three(100);
   three[0] = three[50] = three[99] = 1;
   EXPECT_EQ(counts<std::int16_t>({-32768, 0, 32766}, Uniform{100, -32768, 32767}), three);
-  EXPECT_THAT(counts<double>({NAN, HUGE_VAL, -HUGE_VAL, 1, -0.0, 1e300}, Uniform{2, 0, 1}), ElementsAre(1, 1));
+  EXPECT_THAT(counts<double>({NAN, HUGE_VAL, -HUGE_VAL, 1, -0.0, 1e300}, Uniform{2, 0, 1}),
+              ElementsAre(1, 1));
 }
 
 TEST_P(HistogramBins, AreNumPysForAnyRange) {
   EXPECT_TRUE(rc::check([] {
     const int count = any_between(1, 1 << any_between(0, 13));
     // Few digits make ties in rounding common; a far origin leaves few digits for the bins.
-    const double scale = std::ldexp(any_between(0, 1) == 0 ? 1 : 0.1, any_between(0, 9) == 0 ? any_between(-150, 100) : any_between(-8, 8));
+    const double scale =
+        std::ldexp(any_between(0, 1) == 0 ? 1 : 0.1,
+                   any_between(0, 9) == 0 ? any_between(-150, 100) : any_between(-8, 8));
     const double low = scale * any_between(-3, 3) * (1 << any_between(0, 24));
     const double high = low + scale * any_between(1, 4000);
     check_edges<double>(linspace(low, high, count), {count, low, high});
@@ -102,7 +110,8 @@ TEST_P(HistogramBins, AreNumPysWhenThereAreMillions) {
     std::vector<double> some;
     for (std::size_t k = 0; k < edges.size(); k += 997) some.push_back(edges[k]);
     const auto samples = around<float>(some, false);
-    EXPECT_TRUE(counts(samples, Uniform{count, -0.3, 0.7}) == plain_counts(edges, samples)) << count;
+    EXPECT_TRUE(counts(samples, Uniform{count, -0.3, 0.7}) == plain_counts(edges, samples))
+        << count;
   }
 }
 
@@ -116,7 +125,8 @@ TEST_P(HistogramBins, TakeEveryTypeOfInteger) {
   expect_whole_range<std::int64_t>();
   expect_whole_range<std::uint64_t>();
   const std::array flags{true, false, true};
-  EXPECT_THAT(to_vector(histogram(to_device(device(), host_view(flags)), Uniform{2}).values), ElementsAre(1, 2));
+  EXPECT_THAT(to_vector(histogram(to_device(device(), host_view(flags)), Uniform{2}).values),
+              ElementsAre(1, 2));
 }
 
 TEST_P(HistogramBins, LieBetweenAnyGivenEdges) {
@@ -129,7 +139,8 @@ TEST_P(HistogramBins, LieBetweenAnyGivenEdges) {
     RC_ASSERT(counts(floats, Edges{edges}) == plain_counts(edges, floats));
     RC_ASSERT(counts(doubles, Edges{edges}) == plain_counts(edges, doubles));
   }));
-  EXPECT_THAT(counts<double>({-HUGE_VAL, -1, 0, HUGE_VAL, NAN}, Edges{{-HUGE_VAL, 0, HUGE_VAL}}), ElementsAre(2, 2));
+  EXPECT_THAT(counts<double>({-HUGE_VAL, -1, 0, HUGE_VAL, NAN}, Edges{{-HUGE_VAL, 0, HUGE_VAL}}),
+              ElementsAre(2, 2));
 }
 
 TEST_P(HistogramBins, SpanNoSamplesAndEqualOnesAsNumPysDo) {

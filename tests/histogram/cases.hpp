@@ -11,10 +11,11 @@
 
 namespace tilework::testing {
 
-enum class Keys { uniform, skewed, equal, sorted, few, short_runs, stray, mixed };
+enum class Keys { uniform, skewed, equal, sorted, few, short_runs, aligned, stray, mixed };
 
-inline const std::vector kAllKeys{Keys::uniform, Keys::skewed,     Keys::equal, Keys::sorted,
-                                  Keys::few,     Keys::short_runs, Keys::stray, Keys::mixed};
+inline constexpr std::array kAllKeys{Keys::uniform, Keys::skewed, Keys::equal,
+                                     Keys::sorted,  Keys::few,    Keys::short_runs,
+                                     Keys::aligned, Keys::stray,  Keys::mixed};
 
 /// `stray` has keys just and far out of range. `mixed` has stretches of each of the other kinds.
 inline std::vector<std::int64_t> make_keys(Keys kind, std::int64_t count, std::int64_t bins,
@@ -29,14 +30,30 @@ inline std::vector<std::int64_t> make_keys(Keys kind, std::int64_t count, std::i
     const auto below = [](double x, std::int64_t n) {
       return static_cast<std::int64_t>(x * static_cast<double>(n));
     };
-    switch (kind == Keys::mixed ? kAllKeys[i / 3001 % 7] : kind) {
-      case Keys::skewed: keys[i] = 40503 * below(std::pow(r, 8), bins) % bins; break;
-      case Keys::equal: keys[i] = bins / 2; break;
-      case Keys::sorted: keys[i] = i * bins / count; break;
-      case Keys::few: keys[i] = below(r, 5) * 7919 % bins; break;
-      case Keys::short_runs: keys[i] = i / 5 * 7919 % bins; break;
-      case Keys::stray: keys[i] = edges[below(r, 8)]; break;
-      default: keys[i] = below(r, bins);
+    switch (kind == Keys::mixed ? kAllKeys[i / 3001 % (kAllKeys.size() - 1)] : kind) {
+      case Keys::skewed:
+        keys[i] = 40503 * below(std::pow(r, 8), bins) % bins;
+        break;
+      case Keys::equal:
+        keys[i] = bins / 2;
+        break;
+      case Keys::sorted:
+        keys[i] = i * bins / count;
+        break;
+      case Keys::few:
+        keys[i] = below(r, 5) * 7919 % bins;
+        break;
+      case Keys::short_runs:
+        keys[i] = i / 5 * 7919 % bins;
+        break;
+      case Keys::aligned:
+        keys[i] = below(r, bins) / 256 * 256;
+        break;
+      case Keys::stray:
+        keys[i] = edges[below(r, 8)];
+        break;
+      default:
+        keys[i] = below(r, bins);
     }
   }
   return keys;

@@ -22,8 +22,8 @@ std::vector<T> sums_of(const Device& device, const Terms<T>& terms, std::int64_t
 }
 
 template <class T>
-::testing::AssertionResult repeats_and_is_close(const Device& device, Keys kind, int count, int bins,
-                                                int lowest_power, int powers, int seed) {
+::testing::AssertionResult repeats_and_is_close(const Device& device, Keys kind, int count,
+                                                int bins, int lowest_power, int powers, int seed) {
   Random random(seed);
   Terms<T> terms;
   std::vector<long double> exact(bins);
@@ -41,13 +41,16 @@ template <class T>
   const std::vector<T> sums = sums_of(device, terms, bins);
   std::shuffle(terms.begin(), terms.end(), std::mt19937(seed));
   if (sums_of(device, terms, bins) != sums) return ::testing::AssertionFailure() << "order matters";
-  if (sums_of(Device::cpu(1), terms, bins) != sums) return ::testing::AssertionFailure() << "the device matters";
+  if (sums_of(Device::cpu(1), terms, bins) != sums)
+    return ::testing::AssertionFailure() << "the device matters";
   using Limits = std::numeric_limits<T>;
   for (int bin = 0; bin < bins; ++bin) {
     // For double, most of this is the reference's own error.
     const long double lost = room[bin] * largest[bin] * (sizeof(T) == 4 ? 0x1p-32L : 0x1p-60L);
-    if (std::abs(sums[bin] - exact[bin]) > lost + std::abs(exact[bin]) * Limits::epsilon() + Limits::denorm_min()) {
-      return ::testing::AssertionFailure() << "bin " << bin << " has " << sums[bin] << ", not " << exact[bin];
+    if (std::abs(sums[bin] - exact[bin]) >
+        lost + std::abs(exact[bin]) * Limits::epsilon() + Limits::denorm_min()) {
+      return ::testing::AssertionFailure()
+             << "bin " << bin << " has " << sums[bin] << ", not " << exact[bin];
     }
   }
   return ::testing::AssertionSuccess();
@@ -61,14 +64,16 @@ void check_any(const Device& device) {
   const Keys kind = *rc::gen::elementOf(kAllKeys);
   const int count = any_between(0, 1 << any_between(0, 16));
   const int bins = any_between(1, 1 << any_between(0, 17));
-  require_success(repeats_and_is_close<T>(device, kind, count, bins, lowest, powers, any_between(0, 1000)));
+  require_success(
+      repeats_and_is_close<T>(device, kind, count, bins, lowest, powers, any_between(0, 1000)));
 }
 
 class DeterministicSum : public DeviceTest {};
 TW_ON_EVERY_DEVICE(DeterministicSum);
 
 TEST_P(DeterministicSum, RepeatsOnAnyInput) {
-  EXPECT_TRUE(rc::check([] { (any_between(0, 1) == 0 ? check_any<float> : check_any<double>)(device()); }));
+  EXPECT_TRUE(
+      rc::check([] { (any_between(0, 1) == 0 ? check_any<float> : check_any<double>)(device()); }));
 }
 
 TEST_P(DeterministicSum, RepeatsByEveryMethod) {
@@ -84,9 +89,9 @@ void expect_extremes(const Device& device) {
   const T inf = Limits::infinity();
   const T most = Limits::max();
   const T tiny = Limits::denorm_min();
-  const Terms<T> terms{{0, inf},  {0, -most}, {0, inf},   {1, -inf}, {1, most},   {2, inf},
-                       {2, -inf}, {3, NAN},   {3, 1},     {4, most}, {4, most},   {4, -most},
-                       {5, tiny}, {5, tiny},  {6, -1},    {6, 1},    {7, -most},  {7, -most},
+  const Terms<T> terms{{0, inf},  {0, -most}, {0, inf},     {1, -inf}, {1, most},  {2, inf},
+                       {2, -inf}, {3, NAN},   {3, 1},       {4, most}, {4, most},  {4, -most},
+                       {5, tiny}, {5, tiny},  {6, -1},      {6, 1},    {7, -most}, {7, -most},
                        {8, 1},    {8, -1},    {8, -0x1p-30}};
   EXPECT_THAT(sums_of(device, terms, 10),
               ElementsAre(inf, -inf, IsNan(), IsNan(), most, 2 * tiny, 0, -inf, -0x1p-30, 0));
@@ -100,7 +105,9 @@ TEST_P(DeterministicSum, KeepsInfinitiesAndSubnormals) {
 // The largest float below a digit's top, so that the digit fills as fast as it can.
 struct FullDigit {
   std::int64_t last;
-  TW_FN Binned<float> operator()(std::int64_t i) const { return {i == 0 ? last : 0, 0x1.fffffep9F}; }
+  TW_FN Binned<float> operator()(std::int64_t i) const {
+    return {i == 0 ? last : 0, 0x1.fffffep9F};
+  }
 };
 
 TEST_P(DeterministicSum, TakesMoreTermsAndBinsThanFitAtOnce) {
@@ -108,7 +115,8 @@ TEST_P(DeterministicSum, TakesMoreTermsAndBinsThanFitAtOnce) {
   EXPECT_THAT(to_vector(reduce_by_bin(device(), count, FullDigit{1}, deterministic_sum<float>, 2)),
               ElementsAre(::testing::FloatEq(0x1.fffffep9F * 0x1.8p27F), 0x1.fffffep9F));
   const std::int64_t bins = (1 << 24) + 5;
-  const auto sums = to_vector(reduce_by_bin(device(), 3, FullDigit{bins - 1}, deterministic_sum<float>, bins));
+  const auto sums =
+      to_vector(reduce_by_bin(device(), 3, FullDigit{bins - 1}, deterministic_sum<float>, bins));
   EXPECT_EQ(sums.front(), 0x1.fffffep10F);
   EXPECT_EQ(sums.back(), 0x1.fffffep9F);
   EXPECT_EQ(std::ranges::count(sums, 0), bins - 2);

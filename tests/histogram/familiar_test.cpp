@@ -61,7 +61,9 @@ class Scattered {
 Sizes any_shape(int least_rank) {
   Sizes shape(any_between(least_rank, 5));
   for (std::int64_t& size : shape) size = any_between(1, 5);
-  if (!shape.empty()) shape[any_between(0, static_cast<int>(shape.size()) - 1)] = any_between(1, 1 << any_between(0, 9));
+  if (!shape.empty())
+    shape[any_between(0, static_cast<int>(shape.size()) - 1)] =
+        any_between(1, 1 << any_between(0, 9));
   return shape;
 }
 
@@ -92,13 +94,15 @@ TEST_P(Familiar, CountsAndWeighsAnyLayoutOnThreeAxes) {
     const bool is_masked = any_between(0, 1) == 1;
     const HistogramOptions options{is_masked ? mask.view() : AnyView(), any_between(0, 1) == 1};
     const int many = 1 << any_between(0, 14);
-    const std::array edges{linspace(0.0, 10.0, many), std::vector<double>{-1, 0, 3, 11}, linspace(0.0, 9.0, 7)};
+    const std::array edges{linspace(0.0, 10.0, many), std::vector<double>{-1, 0, 3, 11},
+                           linspace(0.0, 9.0, 7)};
 
     std::vector<double> line(many);
     std::vector<double> plane(many * 3);
     std::vector<double> cube(many * 21);
     for (std::int64_t i = 0; i < x.view().size(); ++i) {
-      const std::array bins{plain_bin(edges[0], x[i]), plain_bin(edges[1], y[i]), plain_bin(edges[2], z[i])};
+      const std::array bins{plain_bin(edges[0], x[i]), plain_bin(edges[1], y[i]),
+                            plain_bin(edges[2], z[i])};
       if ((is_masked && mask[i] == 0) || bins[0] < 0) continue;
       line[bins[0]] += weights[i];
       if (bins[1] >= 0) ++plane[bins[0] * 3 + bins[1]];
@@ -106,9 +110,11 @@ TEST_P(Familiar, CountsAndWeighsAnyLayoutOnThreeAxes) {
     }
     const Uniform first{many, 0, 10};
     RC_ASSERT(as_doubles(histogram(x.view(), first, weights.view(), options)) == line);
-    RC_ASSERT(as_doubles(histogram({x.view(), y.view()}, {first, Edges{edges[1]}}, options)) == plane);
-    RC_ASSERT(as_doubles(histogram({x.view(), y.view(), z.view()}, {first, Edges{edges[1]}, Uniform{7, 0, 9}},
-                                   weights.view(), options)) == cube);
+    RC_ASSERT(as_doubles(histogram({x.view(), y.view()}, {first, Edges{edges[1]}}, options)) ==
+              plane);
+    RC_ASSERT(as_doubles(histogram({x.view(), y.view(), z.view()},
+                                   {first, Edges{edges[1]}, Uniform{7, 0, 9}}, weights.view(),
+                                   options)) == cube);
   }));
 }
 
@@ -132,7 +138,8 @@ TEST_P(Familiar, TakesEachRowOfAnyLayout) {
     auto twice = histogram_rows(samples.view(), Uniform{bins, 0, 19});
     accumulate(twice, samples.view());
     RC_ASSERT(as_doubles(twice) == counts);
-    RC_ASSERT(as_doubles(histogram_rows(samples.view(), Uniform{bins, 0, 19}, weights.view())) == sums);
+    RC_ASSERT(as_doubles(histogram_rows(samples.view(), Uniform{bins, 0, 19}, weights.view())) ==
+              sums);
   }));
 }
 
@@ -151,12 +158,16 @@ TEST_P(Familiar, LosesNoDigitsOfCountsOrWeights) {
   EXPECT_THAT(to_vector(histogram(ones, Uniform{1}).values), ElementsAre(16777217));
   for (const bool deterministic : {false, true}) {
     const HistogramOptions options{.deterministic = deterministic};
-    EXPECT_THAT(to_vector(histogram(ones, Uniform{1}, ones, options).values), ElementsAre(16777217));
-    EXPECT_THAT(to_vector(histogram(placed<int>({0, 1}), Uniform{2}, placed<float>({1, 1e-10F}), options).values),
-                ElementsAre(1, 1e-10F));
+    EXPECT_THAT(to_vector(histogram(ones, Uniform{1}, ones, options).values),
+                ElementsAre(16777217));
+    EXPECT_THAT(
+        to_vector(
+            histogram(placed<int>({0, 1}), Uniform{2}, placed<float>({1, 1e-10F}), options).values),
+        ElementsAre(1, 1e-10F));
   }
   const std::int64_t odd = (std::int64_t{1} << 60) + 1;
-  EXPECT_THAT(to_vector(bincount(placed<int>({1, 1}), placed(Counts{odd, 2}))), ElementsAre(0, odd + 2));
+  EXPECT_THAT(to_vector(bincount(placed<int>({1, 1}), placed(Counts{odd, 2}))),
+              ElementsAre(0, odd + 2));
 }
 
 TEST_P(Familiar, CountsMoreThanTwoToThe32Samples) {
@@ -198,8 +209,10 @@ TEST_P(Familiar, FindsEachStatistic) {
     }
     std::array<std::vector<double>, 6> found;
     for (std::size_t k = 0; k < found.size(); ++k) {
-      found[k] = to_vector(binned_statistic(placed(keys), Uniform{bins, -0.5, bins - 0.5}, placed(values),
-                                            static_cast<Statistic>(k), {.deterministic = bins == 7}).values);
+      found[k] =
+          to_vector(binned_statistic(placed(keys), Uniform{bins, -0.5, bins - 0.5}, placed(values),
+                                     static_cast<Statistic>(k), {.deterministic = bins == 7})
+                        .values);
     }
     for (int bin = 0; bin < bins; ++bin) {
       const std::vector<long double>& group = groups[bin];
@@ -226,8 +239,9 @@ TEST_P(Familiar, StatisticsKeepNanAndInfinity) {
   const auto y = placed<int>({0, 0, 0, 1});
   const auto values = placed<float>({1, NAN, INFINITY, -INFINITY});
   for (const Statistic statistic : {Statistic::mean, Statistic::minimum, Statistic::maximum}) {
-    EXPECT_THAT(to_vector(binned_statistic({x, y}, {Uniform{2}, Uniform{2}}, values, statistic).values),
-                ElementsAre(IsNan(), IsNan(), INFINITY, -INFINITY));
+    EXPECT_THAT(
+        to_vector(binned_statistic({x, y}, {Uniform{2}, Uniform{2}}, values, statistic).values),
+        ElementsAre(IsNan(), IsNan(), INFINITY, -INFINITY));
   }
 }
 
@@ -235,11 +249,14 @@ TEST_P(Familiar, BincountsAsNumPyDoes) {
   std::vector<std::uint16_t> all(65536);
   std::iota(all.begin(), all.end(), 0);
   EXPECT_EQ(to_vector(bincount(placed(all))), Counts(65536, 1));
-  EXPECT_THAT(to_vector(bincount(placed<int>({3, 1, 3}), {.min_length = 2})), ElementsAre(0, 1, 0, 2));
+  EXPECT_THAT(to_vector(bincount(placed<int>({3, 1, 3}), {.min_length = 2})),
+              ElementsAre(0, 1, 0, 2));
   EXPECT_THAT(to_vector(bincount(placed<int>({}), {.min_length = 2})), ElementsAre(0, 0));
   EXPECT_THAT(to_vector(bincount(placed<int>({}))), ElementsAre());
-  EXPECT_THAT(to_vector(bincount(placed<int>({1, 1}), placed<float>({0.5, 0.25}))), ElementsAre(0, 0.75));
-  EXPECT_THAT(to_vector(bincount(placed<int>({-1, 1}), {.mask = placed<std::uint8_t>({0, 1})})), ElementsAre(0, 1));
+  EXPECT_THAT(to_vector(bincount(placed<int>({1, 1}), placed<float>({0.5, 0.25}))),
+              ElementsAre(0, 0.75));
+  EXPECT_THAT(to_vector(bincount(placed<int>({-1, 1}), {.mask = placed<std::uint8_t>({0, 1})})),
+              ElementsAre(0, 1));
 }
 
 TEST_P(Familiar, BincountsIntoAFixedLength) {
@@ -255,7 +272,8 @@ TEST_P(Familiar, BincountsIntoAFixedLength) {
       return counts;
     };
     EXPECT_TRUE(to_vector(bincount(placed(keys), {.length = length})) == counts_of(keys)) << length;
-    EXPECT_TRUE(to_vector(bincount(placed(narrow), {.length = length})) == counts_of(narrow)) << length;
+    EXPECT_TRUE(to_vector(bincount(placed(narrow), {.length = length})) == counts_of(narrow))
+        << length;
   }
 }
 
@@ -267,7 +285,8 @@ TEST_P(Familiar, RefusesBadArguments) {
   auto counts = histogram(two, bins);
   auto rows = histogram_rows(Array<int, 2>(device(), {2, 2}), bins);
   const std::vector<std::pair<std::string, std::function<void()>>> calls{
-      {"weights has shape (3); expected that of the samples, (2)", [&] { histogram(two, bins, three); }},
+      {"weights has shape (3); expected that of the samples, (2)",
+       [&] { histogram(two, bins, three); }},
       {"values has shape (3)", [&] { binned_statistic(two, bins, three, Statistic::mean); }},
       {"a coordinate has shape (3)", [&] { histogram({two, three}, {bins, bins}); }},
       {"the number of coordinates is 1; expected 2", [&] { histogram(two, {bins, bins}); }},
@@ -275,18 +294,23 @@ TEST_P(Familiar, RefusesBadArguments) {
       {"expected rows", [&] { histogram_rows(two, bins); }},
       {"at most 2147483647 bins in all", [&] { histogram({two, two}, {huge, huge}); }},
       {"weights holds float32; expected integers", [&] { accumulate(counts, two, two); }},
-      {"the histogram has shape (2, 2); expected (3, 2)", [&] { accumulate(rows, Array<int, 2>(device(), {3, 2})); }},
+      {"the histogram has shape (2, 2); expected (3, 2)",
+       [&] { accumulate(rows, Array<int, 2>(device(), {3, 2})); }},
       {"keys holds float32", [&] { bincount(two); }},
       {"a key is -2", [&] { bincount(three); }},
       {"a key is 4000000000", [&] { bincount(placed<unsigned>({4'000'000'000})); }},
       {"length is -1", [&] { bincount(three, {.length = -1}); }},
       {"both length and min_length", [&] { bincount(three, {.min_length = 1, .length = 1}); }},
       {"samples is left out", [&] { histogram(AnyView(), bins); }},
-      {"expected a multiple of 4", [&] { AnyView(device(), NumberType::int32, reinterpret_cast<const char*>(two.data()) + 1, {1}); }},
+      {"expected a multiple of 4",
+       [&] {
+         AnyView(device(), NumberType::int32, reinterpret_cast<const char*>(two.data()) + 1, {1});
+       }},
   };
   for (const auto& [message, call] : calls) EXPECT_THAT(error_of(call), HasSubstr(message));
   if (device().is_cuda()) {
-    EXPECT_THAT(error_of([&] { histogram(two, bins, Array<int, 1>({}, {2})); }), HasSubstr("weights is on cpu"));
+    EXPECT_THAT(error_of([&] { histogram(two, bins, Array<int, 1>({}, {2})); }),
+                HasSubstr("weights is on cpu"));
   }
 }
 

@@ -13,14 +13,16 @@ namespace {
 using detail::binning::Method;
 
 // The greatest value and, among equals, the first index that has it.
+template <class T>
 struct Best {
-  float value;
+  T value;
   int index;
   bool operator==(const Best&) const = default;
 };
 
 struct Better {
-  TW_FN Best operator()(const Best& a, const Best& b) const {
+  template <class T>
+  TW_FN Best<T> operator()(const Best<T>& a, const Best<T>& b) const {
     return b.value > a.value || (b.value == a.value && b.index < a.index) ? b : a;
   }
 };
@@ -56,8 +58,8 @@ struct PairAt {
     const auto noise = static_cast<unsigned>(i * 2654435761 >> 7);
     if constexpr (std::is_void_v<T>) {
       return keys(i);
-    } else if constexpr (std::is_same_v<T, Best>) {
-      return Binned{keys(i), Best{static_cast<float>(noise % 50), static_cast<int>(i)}};
+    } else if constexpr (std::is_aggregate_v<T>) {
+      return Binned{keys(i), T{static_cast<float>(noise % 50), static_cast<int>(i)}};
     } else if constexpr (std::is_arithmetic_v<T>) {
       return Binned{keys(i), static_cast<T>(static_cast<int>(noise % 8) - 3)};
     } else {
@@ -117,7 +119,9 @@ struct Operator {
 
   void expect_right_around_switches(const Device& device, std::int64_t count,
                                     std::int64_t most_bins) const {
-    const auto method_at = [&](std::int64_t bins) { return method(device, count - count / 16, bins); };
+    const auto method_at = [&](std::int64_t bins) {
+      return method(device, count - count / 16, bins);
+    };
     int switches = 0;
     for (std::int64_t low = 1; low < most_bins;) {
       std::int64_t high = std::min(2 * low, most_bins);
@@ -149,8 +153,8 @@ void each_operator(const Visit& visit) {
   visit(with<int>("int sum", sum<int>));
   visit(with<float>("float sum", sum<float>));
   visit(with<float>("float sum in double", sum<double>));
-  visit(with<Best>("arg-max", Reduction{Best{-1, 0}, Better{}}));
-  visit(with<Wide<3>>("12 bytes", Reduction{Wide<3>(0), MixWords{2}}));
+  visit(with<Best<float>>("arg-max", Reduction{Best<float>{-1, 0}, Better{}}));
+  visit(with<Best<double>>("padded arg-max", Reduction{Best<double>{-1, 0}, Better{}}));
   visit(with<Wide<10>>("40 bytes", Reduction{Wide<10>(0), MixWords{6}}));
 }
 
@@ -167,14 +171,16 @@ TEST_P(ReduceByBin, TakesEveryKindOfKeys) {
 }
 
 TEST_P(ReduceByBin, IsRightEitherSideOfEverySwitchOfMethod) {
-  each_operator([&](const auto& op) { op.expect_right_around_switches(device(), 300'000, 1 << 23); });
+  each_operator(
+      [&](const auto& op) { op.expect_right_around_switches(device(), 300'000, 1 << 23); });
 }
 
 TEST_P(ReduceByBin, IsRightEitherSideOfEverySwitchOnASmallDevice) {
   const detail::SmallestDevices small;
   const std::int64_t most = device().is_cpu() ? 1 << 16 : 5 << 22;
   each_operator([&](const auto& op) {
-    op.expect_right_around_switches(device(), 300'000, sizeof(op.fold.identity) > 16 ? most / 4 : most);
+    op.expect_right_around_switches(device(), 300'000,
+                                    sizeof(op.fold.identity) > 16 ? most / 4 : most);
   });
 }
 
@@ -182,7 +188,8 @@ TEST_P(ReduceByBin, MatchesThePlainLoopOnAnyInput) {
   EXPECT_TRUE(rc::check([&] {
     const int bins = any_between(1, 1 << any_between(0, 19));
     const int count = any_between(0, 1 << any_between(0, 17));
-    const auto keys = make_keys(*rc::gen::elementOf(kAllKeys), count, bins, any_between(0, 1 << 20));
+    const auto keys =
+        make_keys(*rc::gen::elementOf(kAllKeys), count, bins, any_between(0, 1 << 20));
     int chosen = any_between(0, 6);
     each_operator([&](const auto& op) {
       if (chosen-- == 0) require_success(op.matches(device(), keys, bins));
@@ -190,14 +197,17 @@ TEST_P(ReduceByBin, MatchesThePlainLoopOnAnyInput) {
   }));
 }
 
-TEST_P(ReduceByBin, TakesValuesOfOneByteAndOfHundreds) {
+TEST_P(ReduceByBin, TakesValuesOfOddSizes) {
   for (const std::int64_t bins : {5, 300'000}) {
     const auto keys = make_keys(Keys::mixed, 70'000, bins, 2);
     EXPECT_TRUE(with<std::int8_t>("int8", maximum<std::int8_t>).matches(device(), keys, bins));
+    EXPECT_TRUE(with<Wide<3>>("12 bytes", Reduction{Wide<3>(0), MixWords{2}})
+                    .matches(device(), keys, bins));
   }
   for (const std::int64_t bins : {5, 9000}) {
     const auto keys = make_keys(Keys::mixed, 40'000, bins, 2);
-    EXPECT_TRUE(with<Wide<75>>("300 bytes", Reduction{Wide<75>(0), MixWords{40}}).matches(device(), keys, bins));
+    EXPECT_TRUE(with<Wide<75>>("300 bytes", Reduction{Wide<75>(0), MixWords{40}})
+                    .matches(device(), keys, bins));
   }
 }
 
@@ -210,9 +220,11 @@ struct Spray {
     return (z + 9) * 7919 + y * 131 + x * 17 + p * p;
   }
 
-  TW_FN std::array<Binned<int>, P> operator()(std::int64_t z, std::int64_t y, std::int64_t x) const {
+  TW_FN std::array<Binned<int>, P> operator()(std::int64_t z, std::int64_t y,
+                                              std::int64_t x) const {
     std::array<Binned<int>, P> pairs;
-    for (int p = 0; p < P; ++p) pairs[p] = {bin(z, y, x, p) % (bins + 2) - 1, static_cast<int>(x) + p};
+    for (int p = 0; p < P; ++p)
+      pairs[p] = {bin(z, y, x, p) % (bins + 2) - 1, static_cast<int>(x) + p};
     return pairs;
   }
 };
@@ -258,7 +270,8 @@ TEST_P(ReduceByBin, WorksInTheCallersScratchAlone) {
   for (const std::int64_t bins : {20, 500'000}) {
     const auto keys = to_device(device(), make_keys(Keys::mixed, 100'000, bins, 4));
     const PairAt<float> function{keys};
-    const std::int64_t bytes = reduce_by_bin_scratch(device(), keys.size(), function, sum<float>, bins);
+    const std::int64_t bytes =
+        reduce_by_bin_scratch(device(), keys.size(), function, sum<float>, bins);
     auto memory = to_device(device(), std::vector(bytes + 1, std::byte{0xa5}));
     Array<float, 1> sums(device(), {bins});
     const auto call = [&](std::int64_t first, std::int64_t last) {
@@ -268,9 +281,11 @@ TEST_P(ReduceByBin, WorksInTheCallersScratchAlone) {
     const detail::PeakMemory allocated;
     call(1, bytes + 1);
     EXPECT_EQ(allocated.bytes(), 0);
-    EXPECT_EQ(to_vector(sums), to_vector(reduce_by_bin(device(), keys.size(), function, sum<float>, bins)));
-    EXPECT_THAT(error_of([&] { call(0, bytes - 1); }),
-                HasSubstr(detail::concat("scratch has ", bytes - 1, " bytes; expected at least ", bytes)));
+    EXPECT_EQ(to_vector(sums),
+              to_vector(reduce_by_bin(device(), keys.size(), function, sum<float>, bins)));
+    EXPECT_THAT(
+        error_of([&] { call(0, bytes - 1); }),
+        HasSubstr(detail::concat("scratch has ", bytes - 1, " bytes; expected at least ", bytes)));
   }
 }
 
@@ -279,8 +294,11 @@ TEST_P(ReduceByBin, NeedsUnderAGigabyteOfScratchHoweverLongTheInput) {
   for (std::int64_t bins = 1; bins < std::int64_t{1} << 34; bins = bins * 3 / 2 + 1) {
     const std::int64_t count = std::int64_t{1} << 45;
     EXPECT_LT(reduce_by_bin_scratch(many, count, PairAt<void>{}, sum<std::uint32_t>, bins), 1e9);
-    EXPECT_LT(reduce_by_bin_scratch(many, count, PairAt<float>{}, deterministic_sum<float>, bins), 1e9);
-    EXPECT_LT(reduce_by_bin_scratch(many, count, PairAt<Wide<10>>{}, Reduction{Wide<10>(0), MixWords{6}}, bins), 1e9);
+    EXPECT_LT(reduce_by_bin_scratch(many, count, PairAt<float>{}, deterministic_sum<float>, bins),
+              1e9);
+    EXPECT_LT(reduce_by_bin_scratch(many, count, PairAt<Wide<10>>{},
+                                    Reduction{Wide<10>(0), MixWords{6}}, bins),
+              1e9);
   }
 }
 
@@ -293,7 +311,8 @@ TEST_P(ReduceByBin, CountsPastTwoToThe32InOneBin) {
   const std::int64_t count = (std::int64_t{1} << 32) + 10;
   for (const std::int64_t bins : {3, 1 << 20}) {
     if (device().is_cpu() && bins > 3) continue;  // It would take the same path.
-    const auto counts = to_vector(reduce_by_bin(device(), count, MostlyOne{bins - 1}, sum<std::int64_t>, bins));
+    const auto counts =
+        to_vector(reduce_by_bin(device(), count, MostlyOne{bins - 1}, sum<std::int64_t>, bins));
     EXPECT_EQ(counts[1], count - 3);
     EXPECT_EQ(counts.back(), 3);
   }
@@ -311,12 +330,16 @@ TEST_P(ReduceByBin, RefusesBadArguments) {
   const PairAt<void> function;
   Array<std::uint32_t, 1> bins(device(), {400});
   const auto call = [&](View<std::uint32_t, 1> into, View<std::byte, 1> scratch) {
-    return error_of([&] { reduce_by_bin(device(), 0, function, sum<std::uint32_t>, into, {scratch}); });
+    return error_of(
+        [&] { reduce_by_bin(device(), 0, function, sum<std::uint32_t>, into, {scratch}); });
   };
   EXPECT_THAT(call({device(), bins.data(), {4}, {0}}, {}), HasSubstr("bins"));
-  EXPECT_THAT(call(bins, {device(), reinterpret_cast<std::byte*>(bins.data()), {64}}), HasSubstr("scratch overlaps the bins"));
-  EXPECT_THAT(error_of([&] { reduce_by_bin(device(), 1, function, sum<std::uint32_t>, -1); }), HasSubstr("bins is -1"));
-  EXPECT_THAT(error_of([&] { reduce_by_bin(device(), -1, function, sum<std::uint32_t>, 1); }), HasSubstr("the range is (-1)"));
+  EXPECT_THAT(call(bins, {device(), reinterpret_cast<std::byte*>(bins.data()), {64}}),
+              HasSubstr("scratch overlaps the bins"));
+  EXPECT_THAT(error_of([&] { reduce_by_bin(device(), 1, function, sum<std::uint32_t>, -1); }),
+              HasSubstr("bins is -1"));
+  EXPECT_THAT(error_of([&] { reduce_by_bin(device(), -1, function, sum<std::uint32_t>, 1); }),
+              HasSubstr("the range is (-1)"));
 }
 
 }  // namespace

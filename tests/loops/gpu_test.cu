@@ -44,7 +44,8 @@ TEST_F(OnAStream, LoopsCanBeCapturedInAGraph) {
     correlate(b, c, weights);
     tiled_for(c, 1, CopyLeft{b});
     reduce_axis(device(), shape, 1, View<const float, 2>(b), sum<double>, rows);
-    reduce(device(), shape, View<const float, 2>(b), sum<double>, totals.view().subview({{1}, {2}}));
+    reduce(device(), shape, View<const float, 2>(b), sum<double>,
+           totals.view().subview({{1}, {2}}));
   });
   for (const double run : {1, 2, 3}) {
     graph.launch();

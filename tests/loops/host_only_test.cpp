@@ -4,6 +4,7 @@
 #include <functional>
 
 #include "loops/plain.hpp"
+#include "tilework/histogram.hpp"
 
 namespace tilework::testing {
 namespace {
@@ -15,9 +16,10 @@ TEST_P(HostOnly, RunsOnTheCpuAndSaysWhyNotOnAGpu) {
   const Array<std::uint32_t, 2> in(device(), {4, 4});
   Array<std::uint32_t, 2> out(device(), {4, 4});
   const auto term = [](std::int64_t i) { return i; };
-  const std::array<std::pair<std::string, std::function<void()>>, 4> calls{{
+  const std::array<std::pair<std::string, std::function<void()>>, 5> calls{{
       {"for_each", [&] { for_each(device(), 3, term); }},
       {"reduce", [&] { reduce(device(), 3, term, sum<std::int64_t>); }},
+      {"reduce_by_bin", [&] { reduce_by_bin(device(), 3, term, sum<int>, 2); }},
       {"tiled_for", [&] { tiled_for(device(), 3, 1, term, [](auto /*window*/, std::int64_t) {}); }},
       {"stencil", [&] { stencil(in, out, StarTaps<2, 1>::shape(), StarTaps<2, 1>{}); }},
   }};

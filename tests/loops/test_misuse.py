@@ -9,6 +9,7 @@ import pytest
 INCLUDE = Path(__file__).parents[2] / "include"
 
 PROGRAM = """
+#include <tilework/histogram.hpp>
 #include <tilework/loops.hpp>
 namespace tw = tilework;
 void use(tw::Array<float, 2>& a, tw::Array<float, 2>& b, tw::Array<float, 3>& cube) {
@@ -31,6 +32,14 @@ MISUSES = {
     ),
     "tw::for_each(device, a.shape(), [](std::int64_t) {})": "an integer for each axis",
     "tw::tiled_for(a, 1, [](std::int64_t, std::int64_t) {})": "take a Window",
+    "tw::reduce_by_bin(device, 9, [](std::int64_t) { return 0.5; }, tw::sum<int>, 2)": (
+        "must return a bin, a Binned"
+    ),
+    "tw::reduce_by_bin(device, 9, [](std::int64_t i) { return i; }, tw::maximum<int>, 2)": (
+        "use sum of an integer"
+    ),
+    "tw::reduce_by_bin(device, 9, [](std::int64_t i) { return tw::Binned{i, &i}; }, "
+    "tw::sum<int>, 2)": "convert to the reduction's type",
 }
 
 

@@ -1,9 +1,9 @@
 // A floating-point sum that does not depend on the order of its terms.
 //
-// The powers of two are cut into digits of 32 bits, at fixed places. A sum keeps the few digits from
-// the highest that any term has reached, each as an integer with room above it, and never carries
-// between them. So each digit is an exact sum, and those that are dropped would be in any order.
-// This is the idea of Demmel and Nguyen's reproducible summation, in integers.
+// The powers of two are cut into digits of 32 bits, at fixed places. A sum keeps the few digits
+// from the highest that any term has reached, each as an integer with room above it, and never
+// carries between them. So each digit is an exact sum, and those that are dropped would be in any
+// order. This is the idea of Demmel and Nguyen's reproducible summation, in integers.
 #pragma once
 
 #include <cmath>
@@ -47,7 +47,8 @@ struct DigitSum {
     }
     if (exponent == 0) return cut(fraction, 1, is_negative);
     const bool is_nan = fraction != 0;
-    return DigitSum{{is_nan || !is_negative ? 16 : 0, is_nan || is_negative ? 16 : 0}}.at(kInfinite);
+    return DigitSum{{is_nan || !is_negative ? 16 : 0, is_nan || is_negative ? 16 : 0}}.at(
+        kInfinite);
   }
 
   TW_FN int place() const {
@@ -99,12 +100,13 @@ struct DigitSum {
 
   TW_FN static DigitSum cut(std::uint64_t significand, int exponent, bool is_negative) {
     const int leading_bit = exponent + kFraction;
-    const std::uint64_t lowest =
-        significand << (32 * (kDigits - 1) - kFraction + (leading_bit & 31));
+    const std::uint64_t lowest = significand
+                                 << (32 * (kDigits - 1) - kFraction + (leading_bit & 31));
     const std::int64_t unit = is_negative ? -16 : 16;
     DigitSum sum;
     if constexpr (!kIsFloat) {
-      sum.digits[0] = unit * static_cast<std::uint32_t>(significand >> (kFraction - (leading_bit & 31)));
+      sum.digits[0] =
+          unit * static_cast<std::uint32_t>(significand >> (kFraction - (leading_bit & 31)));
     }
     sum.digits[kDigits - 2] = unit * static_cast<std::uint32_t>(lowest >> 32);
     sum.digits[kDigits - 1] = unit * static_cast<std::uint32_t>(lowest);

@@ -110,8 +110,8 @@ void with_folder(const Device& device, const Source& source, const Fold& fold, s
       use(DigitFolder<Backend, Source, T>(device, source.size(), bins));
     } else {
       const auto tally = tally_for<typename Source::Input, std::is_same_v<Backend, OnCpu>>(fold);
-      use(Folder<Backend, Source, std::remove_const_t<decltype(tally)>>(device, tally, source.size(),
-                                                                        bins));
+      use(Folder<Backend, Source, std::remove_const_t<decltype(tally)>>(device, tally,
+                                                                        source.size(), bins));
     }
   };
   if (source.size() == 0 || bins == 0) return;
@@ -126,7 +126,8 @@ void fold_pairs(const Device& device, const Source& source, const Fold& fold,
                 const View<typename Fold::value_type, 1>& bins,
                 const View<std::byte, 1>& scratch = {}) {
   with_folder(device, source, fold, bins.size(), [&](const auto& folder) {
-    folder.run(source, {0, source.size(), 0, bins}, Scratch(device, folder.scratch_bytes(), scratch));
+    folder.run(source, {0, source.size(), 0, bins},
+               Scratch(device, folder.scratch_bytes(), scratch));
   });
 }
 

@@ -1,6 +1,7 @@
 // The CPU's back end. Pairs are read in batches, in a loop that the compiler can vectorise, and are
 // then added one by one. A thread has a table of its own, with several copies of few bins so that
-// equal keys do not wait for each other. If the bins are too many for that, pairs go through queues.
+// equal keys do not wait for each other. If the bins are too many for that, pairs go through
+// queues.
 #pragma once
 
 #include <algorithm>
@@ -18,15 +19,16 @@ class OnCpu {
  public:
   template <class Source, class Tally>
   static Demand demand(std::int64_t indices, std::int64_t bins) {
-    return {indices, bins, Source::kPerIndex, kCounts<Tally> ? 0 : int{sizeof(typename Tally::Input)},
-            sizeof(typename Tally::Slot)};
+    return {indices, bins, Source::kPerIndex,
+            kCounts<Tally> ? 0 : int{sizeof(typename Tally::Input)}, sizeof(typename Tally::Slot)};
   }
 
   template <class Source, class Tally>
   static void run(const Device& device, const Source& source, const Tally& tally,
                   const Round<typename Tally::Total>& round, const Plan& plan,
                   const Scratch& scratch) {
-    if (plan.method == Method::tables) return in_tables(device, source, tally, round, plan, scratch);
+    if (plan.method == Method::tables)
+      return in_tables(device, source, tally, round, plan, scratch);
     if (plan.method == Method::partition)
       return by_queues(device, source, tally, round, plan, scratch);
     each_batch(Device::cpu(1), source, round,
@@ -49,7 +51,8 @@ class OnCpu {
     constexpr int kPerTask = 32 * kIndices;
     const std::int64_t tasks = ceil_div(round.end - round.begin, kPerTask);
     // Long tasks let the hardware prefetch.
-    const std::int64_t length = kPerTask * clamp<std::int64_t>(tasks / (16 * team.threads()), 1, 16);
+    const std::int64_t length =
+        kPerTask * clamp<std::int64_t>(tasks / (16 * team.threads()), 1, 16);
     run_tasks(team, ceil_div(round.end - round.begin, length), [&](std::int64_t task, int thread) {
       alignas(64) Batch<Input, kIndices * Source::kPerIndex> batch;
       const std::int64_t end = min(round.begin + (task + 1) * length, round.end);
@@ -63,7 +66,8 @@ class OnCpu {
 
   /// Such a batch is folded in registers.
   static bool is_one_bin(const std::uint32_t* bins, int count) {
-    return bins[0] == bins[count - 1] && std::memcmp(bins, bins + 1, (count - 1) * sizeof(*bins)) == 0;
+    return bins[0] == bins[count - 1] &&
+           std::memcmp(bins, bins + 1, (count - 1) * sizeof(*bins)) == 0;
   }
 
   /// A table has one bin more than the slice, for dropped pairs: a mask then costs no branch.
@@ -81,7 +85,8 @@ class OnCpu {
       if (bins[0] == kDropped) return;
       std::array slots{tally.identity(), tally.identity(), tally.identity(), tally.identity()};
       for (; k + 4 <= count; k += 4) {
-        host_each<4>([&]<int J>() { slots[J] = tally.combine(slots[J], tally.lift(values[k + J])); });
+        host_each<4>(
+            [&]<int J>() { slots[J] = tally.combine(slots[J], tally.lift(values[k + J])); });
       }
       auto& total = table[std::size_t{bins[0]} << CopyShift];
       for (const auto& slot : slots) total = tally.combine(total, slot);
@@ -138,7 +143,8 @@ class OnCpu {
     Queues queues(device.threads(), tally, round.bins, plan, scratch);
     // So many that few queues fill before they are all emptied.
     const std::int64_t indices =
-        ceil_div(std::int64_t{device.threads()} * kCpuBuckets * plan.queue_length * 2 / 3, Source::kPerIndex);
+        ceil_div(std::int64_t{device.threads()} * kCpuBuckets * plan.queue_length * 2 / 3,
+                 Source::kPerIndex);
     for (Round part = round; part.begin < round.end; part.begin = part.end) {
       part.end = min(part.begin + indices, round.end);
       each_batch(device, source, part,

@@ -20,8 +20,7 @@ struct OnGpu {
             .lock_bytes = Table::kLockBytes,
             .most_copies = Table::kHasAtomic ? kWarp : Size::kTableThreads,
             .merges_atomically = Outlet<Tally>::kIsAtomic,
-            .scatter_pairs = Size::kScatterPairs,
-            .staged_bytes = 4 + (Buckets<typename Tally::Input>::kStagesValues ? Size::kInput : 0)};
+            .scatter_pairs = Size::kScatterPairs};
   }
 
   template <class Source, class Tally>

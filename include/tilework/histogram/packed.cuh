@@ -20,6 +20,12 @@ __device__ T* pinned(T* pointer) {
   return static_cast<T*>(__cvta_shared_to_generic(address));
 }
 
+/// M consecutive Ts, to move in wide instructions.
+template <class T, int M>
+struct alignas(min<int>(sizeof(T) * M & -(sizeof(T) * M), 16)) Several {
+  T items[M];
+};
+
 /// The bytes of a T, padded so that they move in few instructions.
 template <class T>
 struct Packed {

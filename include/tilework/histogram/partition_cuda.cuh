@@ -2,9 +2,9 @@
 //
 // The bins are cut into buckets that each fit a table. A first pass counts the pairs of each. In a
 // second, each block sorts a tile of pairs by bucket in shared memory and appends the runs to
-// their buckets, as a 16-bit key and a value. Last, each multiprocessor takes an even share of those
-// records, bucket by bucket, into its table. No step is slower for popular bins, as the global
-// atomics that it replaces would be. Shared memory's bank conflicts bound the second pass.
+// their buckets, as a 16-bit key and a value. Last, each multiprocessor takes an even share of
+// those records, bucket by bucket, into its table. No step is slower for popular bins, as the
+// global atomics that it replaces would be. Shared memory's bank conflicts bound the second pass.
 #pragma once
 
 #include "tilework/histogram/tables_cuda.cuh"
@@ -14,10 +14,6 @@ namespace tilework::detail::binning {
 
 template <class Input>
 struct Buckets {
-  /// Larger values fill whole sectors by themselves, and go straight to their place.
-  static constexpr bool kHasValues = !std::is_same_v<Input, Nothing>;
-  static constexpr bool kStagesValues = kHasValues && sizeof(Packed<Input>) <= 16;
-
   int count;
   int shift;
   unsigned* cursors;  // Where each bucket's next record goes.
@@ -105,11 +101,11 @@ __global__ void __launch_bounds__(1024)
                    const __grid_constant__ Buckets<Input> buckets, std::int64_t begin,
                    std::int64_t end, Slice slice) {
   constexpr int kPerWarp = indices_for(Pairs, Source::kPerIndex) * kWarp;
-  constexpr bool kStages = Buckets<Input>::kStagesValues;
+  constexpr bool kHasValues = !std::is_same_v<Input, Nothing>;
   const unsigned tile = blockDim.x * Pairs;
   const int shift = buckets.shift;
   auto* values = pinned(reinterpret_cast<Packed<Input>*>(cuda::shared_memory()));
-  auto* bins = pinned(reinterpret_cast<unsigned*>(values + (kStages ? tile : 0)));
+  auto* bins = pinned(reinterpret_cast<unsigned*>(values + (kHasValues ? tile : 0)));
   unsigned* offsets = pinned(bins + tile);  // Of each bucket in the tile; at first its count.
   unsigned* moves = pinned(offsets + buckets.count);  // From there to its place among the records.
   const unsigned lane = threadIdx.x % kWarp;
@@ -125,7 +121,8 @@ __global__ void __launch_bounds__(1024)
     const unsigned leading = __shfl_sync(kAllLanes, batch.bins[0], 0);
     unsigned difference = 0;
     each<Pairs>([&]<int K>() { difference |= batch.bins[K] ^ leading; });
-    const bool is_one_bucket = __all_sync(kAllLanes, difference >> shift == 0 && leading != kDropped);
+    const bool is_one_bucket =
+        __all_sync(kAllLanes, difference >> shift == 0 && leading != kDropped);
     const auto claim_all = [&] {
       return lane == 0 ? atomicAdd(offsets + (leading >> shift), Pairs * kWarp) : 0;
     };
@@ -148,12 +145,7 @@ __global__ void __launch_bounds__(1024)
 
     const auto stage = [&](int k, unsigned at) {
       bins[at] = batch.bins[k];
-      if constexpr (kStages) {
-        values[at] = Packed<Input>::of(batch.values[k]);
-      } else if constexpr (Buckets<Input>::kHasValues) {
-        const unsigned to = at + moves[batch.bins[k] >> shift];
-        if (to < records) buckets.values[to] = Packed<Input>::of(batch.values[k]);
-      }
+      if constexpr (kHasValues) values[at] = Packed<Input>::of(batch.values[k]);
     };
     if (is_one_bucket) {
       const unsigned first = __shfl_sync(kAllLanes, claim_all(), 0) + lane;
@@ -165,22 +157,23 @@ __global__ void __launch_bounds__(1024)
     }
     __syncthreads();
 
+    // A large value is written by several threads, so that their stores are adjacent.
+    using Word = Several<unsigned, alignof(Packed<Input>) / 4>;
+    constexpr unsigned kWords = sizeof(Packed<Input>) / sizeof(Word);
 #pragma unroll 4
-    for (unsigned at = threadIdx.x; at < kept; at += blockDim.x) {
+    for (unsigned word = threadIdx.x; word < kept * kWords; word += blockDim.x) {
+      const unsigned at = word / kWords;
       const unsigned bin = bins[at];
       const unsigned to = at + moves[bin >> shift];
       if (to >= records) continue;
-      buckets.keys[to] = bin & ((1U << shift) - 1);
-      if constexpr (kStages) buckets.values[to] = values[at];
+      if (word % kWords == 0) buckets.keys[to] = bin & ((1U << shift) - 1);
+      if constexpr (kHasValues) {
+        reinterpret_cast<Word*>(buckets.values + to)[word % kWords] =
+            reinterpret_cast<const Word*>(values)[word];
+      }
     }
   });
 }
-
-/// M consecutive Ts, to be loaded in wide instructions.
-template <class T, int M>
-struct alignas(min<int>(sizeof(T) * M & -(sizeof(T) * M), 16)) Several {
-  T items[M];
-};
 
 /// Shares are even in records plus the bins of the tables that must be cleared and merged.
 template <class Tally, class Input = typename Tally::Input>
@@ -244,8 +237,9 @@ void fold_by_partition(const Device& device, const Source& source, const Tally& 
                                scratch.at<Packed<Input>>(plan.scratch.values)};
   const View<unsigned, 1> counts(device, buckets.cursors, {buckets.count});
   cuda::for_each(device, as_box(counts.size()), Fill<unsigned>{counts, 0});
-  fold_in_tables(device, BucketsOf<Source>{source, round.slice, buckets.shift}, Counting<unsigned>{},
-                 {round.begin, round.end, {}, counts}, {counts, plan.bucket_counts});
+  fold_in_tables(device, BucketsOf<Source>{source, round.slice, buckets.shift},
+                 Counting<unsigned>{}, {round.begin, round.end, {}, counts},
+                 {counts, plan.bucket_counts});
   cuda::launch(device, starts_kernel<Input>, 1, kCountThreads, buckets);
 
   constexpr int kPairs = Sizes<Tally>::kScatterPairs;

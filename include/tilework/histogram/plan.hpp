@@ -29,11 +29,9 @@ struct Demand {
   int most_copies = 0;
   bool merges_atomically = false;
   int scatter_pairs = 0;  // What a thread takes at once.
-  int staged_bytes = 0;   // Of each pair in shared memory.
 };
 
-/// The tables of a launch, or of the CPU's threads. Slot `bin << copy_shift | copy` is one of a
-/// bin's copies.
+/// The tables of a launch, or of the CPU's threads. A bin's 2^`copy_shift` copies are adjacent.
 struct Tables {
   int count;
   int bins;
@@ -73,10 +71,12 @@ inline constexpr int kCpuBatch = 512;  // Pairs that are read at once.
 inline constexpr int kCpuCopyShift = 2;
 inline constexpr int kCpuBuckets = 128;
 
-
 /// On a GPU, the threads of a block that counts, and the pairs that each takes at once.
 inline constexpr int kCountThreads = 1024;
 inline constexpr int kCountPairs = 16;
+
+/// A GPU's table has whole groups of so many bins.
+inline constexpr int kBinGroup = 32;
 
 inline constexpr int kScratchAlignment = 256;
 

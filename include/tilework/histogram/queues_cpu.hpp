@@ -37,8 +37,7 @@ inline constexpr int kAhead = 24;
 
 template <class Tally, class Input>
 void merge_pairs(const Tally& tally, const View<typename Tally::Total, 1> totals,
-                        const std::uint32_t* bins, const Input* values, int count) {
-  
+                 const std::uint32_t* bins, const Input* values, int count) {
   for (int k = -min(kAhead, count); k < count; ++k) {
     if (const std::uint32_t soon = bins[min(k + min(kAhead, count), count - 1)]; soon != kDropped) {
       prefetch_to_write(&totals(soon));
@@ -67,8 +66,7 @@ class Queues {
   void add(int thread, const std::uint32_t* bins, const Input* values, int count) {
     Worker& worker = workers_[thread];
     bool has_released = false;
-    
-    
+
     for (int k = 0; k < count; ++k) {
       const std::uint32_t bin = bins[k];
       if (bin == kDropped) continue;
@@ -104,8 +102,6 @@ class Queues {
   }
 
  private:
-  
-
   struct alignas(64) Lock {
     std::mutex mutex;
   };

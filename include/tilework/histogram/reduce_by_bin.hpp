@@ -27,18 +27,21 @@ constexpr bool is_well_formed() {
     using T = typename Fold::value_type;
     using Pairs = PairsIn<decltype(call_at(std::declval<const Function&>(), Index<N>{}))>;
     constexpr bool kReturnsPairs = Pairs::kCount >= 1 && Pairs::kCount <= kMostPairsPerIndex;
-    static_assert(kReturnsPairs,
-                  "the function must return a bin, a Binned, or a std::array of 1 to 1024 of either");
+    static_assert(
+        kReturnsPairs,
+        "the function must return a bin, a Binned, or a std::array of 1 to 1024 of either");
     if constexpr (kReturnsPairs) {
       using Input = typename Pairs::Input;
       constexpr bool kIsBare = std::is_same_v<Input, Nothing>;
       constexpr bool kCanCount = kIsSumOfNumbers<Fold> && std::is_integral_v<T>;
-      constexpr bool kConverts = std::is_trivially_copyable_v<Input> &&
-                                 (std::is_convertible_v<Input, T> || kIsBare);
+      constexpr bool kConverts =
+          std::is_trivially_copyable_v<Input> && (std::is_convertible_v<Input, T> || kIsBare);
       constexpr bool kFits = sizeof(T) <= kMostValueBytes && sizeof(Input) <= kMostValueBytes;
-      static_assert(!kIsBare || kCanCount, "bins without values are counted: use sum of an integer");
-      static_assert(kConverts, "a Binned's value must be trivially copyable, and convert to the "
-                               "reduction's type");
+      static_assert(!kIsBare || kCanCount,
+                    "bins without values are counted: use sum of an integer");
+      static_assert(kConverts,
+                    "a Binned's value must be trivially copyable, and convert to the "
+                    "reduction's type");
       static_assert(kFits, "a value may have up to 1024 bytes");
       return (!kIsBare || kCanCount) && kConverts && kFits;
     }
@@ -50,7 +53,8 @@ inline namespace TW_DETAIL_MODE {
 
 /// Checks what every call shares, and then calls `use(source)`.
 template <class Fold, int N, class Function, class Use>
-void with_pairs(const Device& device, const Box<N>& range, const Function& function, const Use& use) {
+void with_pairs(const Device& device, const Box<N>& range, const Function& function,
+                const Use& use) {
   require_runnable<Function>("reduce_by_bin", device);
   if constexpr (is_well_formed<N, Function, Fold>()) use(FunctionPairs(range, function));
 }

@@ -6,8 +6,8 @@
 // all tries succeed however many warps compete. A larger slot is exchanged under a lock.
 //
 // Four things keep collisions cheap. Few bins have several copies, one for each lane. A thread that
-// meets a bin twice running holds it in registers, which catches runs and popular bins alike. A pair
-// that fails waits, so that one retry serves many lanes. And lanes that wait for one bin first
+// meets a bin twice running holds it in registers, which catches runs and popular bins alike. A
+// pair that fails waits, so that one retry serves many lanes. And lanes that wait for one bin first
 // combine their values among themselves.
 #pragma once
 
@@ -69,7 +69,8 @@ class SharedTable {
           held_.value = tally_.combine(held_.value, pair.value);
           pair.bin = kDropped;
         }
-        const bool repeats = K + 1 < M && pair.bin == batch.bins[(K + 1) % M] && pair.bin != kDropped;
+        const bool repeats =
+            K + 1 < M && pair.bin == batch.bins[(K + 1) % M] && pair.bin != kDropped;
         // A vote lets the warp jump over the moves of a large value.
         if (sizeof(Cell) <= 4 || (K + 1 < M && __any_sync(kAllLanes, repeats))) {
           const Pair released = held_;
@@ -88,14 +89,14 @@ class SharedTable {
     if constexpr (!kHasAtomic) retry(tally_, column_, waiting_, true);
     __syncthreads();
     for (int shift = copy_shift_ - 1; shift >= 0; --shift) {
-      for (unsigned k = threadIdx.x; k < bins << shift; k += blockDim.x) {
+      for (unsigned k = threadIdx.x; k < round_up(bins, kBinGroup) << shift; k += blockDim.x) {
         Cell* cell = cells_ + (k >> shift << copy_shift_ | (k & ((1U << shift) - 1)));
         *cell = Cell::of(tally_.combine(cell->value(), cell[1U << shift].value()));
       }
       __syncthreads();
     }
     for (unsigned bin = threadIdx.x; bin < bins; bin += blockDim.x) {
-      take(bin, cells_[bin << copy_shift_]);
+      take(bin, cells_[row_of(bin) << copy_shift_]);
     }
     __syncthreads();
   }
@@ -108,6 +109,12 @@ class SharedTable {
     Slot value;
   };
 
+  /// Bins change places within their group, so that keys that are all multiples of a power of two
+  /// do not share a bank.
+  __device__ static unsigned row_of(unsigned bin) {
+    return bin ^ (bin >> 5 ^ bin >> 10) % kBinGroup;
+  }
+
   /// This thread's copy of each bin. An address within shared memory takes one register.
   struct Column {
     unsigned cells;
@@ -115,11 +122,11 @@ class SharedTable {
     unsigned pitch;
 
     __device__ Cell* cell(unsigned bin) const {
-      return static_cast<Cell*>(__cvta_shared_to_generic(cells + bin * pitch));
+      return static_cast<Cell*>(__cvta_shared_to_generic(cells + row_of(bin) * pitch));
     }
     __device__ unsigned* lock(unsigned bin) const {
       const unsigned lock_pitch = pitch / sizeof(Cell) * kLockBytes;
-      return static_cast<unsigned*>(__cvta_shared_to_generic(locks + bin * lock_pitch));
+      return static_cast<unsigned*>(__cvta_shared_to_generic(locks + row_of(bin) * lock_pitch));
     }
   };
 
@@ -128,7 +135,8 @@ class SharedTable {
   }
 
   __device__ void add_atomically(const Pair& pair) const {
-    if (pair.bin != kDropped) atomicAdd(column_.cell(pair.bin)->words, static_cast<unsigned>(pair.value));
+    if (pair.bin != kDropped)
+      atomicAdd(column_.cell(pair.bin)->words, static_cast<unsigned>(pair.value));
   }
 
   __device__ void update(Pair pair) {
@@ -165,7 +173,8 @@ class SharedTable {
   }
 
   /// Every lane tries, until those that must have succeeded. Returns what is still to be added.
-  __device__ __noinline__ static Pair retry(const Tally& tally, Column column, Pair pair, bool must) {
+  __device__ __noinline__ static Pair retry(const Tally& tally, Column column, Pair pair,
+                                            bool must) {
     int before_pooling = __popc(__ballot_sync(kAllLanes, pair.bin != kDropped)) > kWarp / 2 ? 0 : 2;
     do {
       if (before_pooling-- == 0) pool(tally, pair);

@@ -14,8 +14,15 @@ struct Sizes {
   static constexpr int kSlot = sizeof(typename Tally::Slot);
   static constexpr int kInput = kCounts<Tally> ? 0 : sizeof(Packed<typename Tally::Input>);
   static constexpr int kTableThreads = kSlot <= 16 ? kCountThreads : kSlot <= 64 ? 512 : 256;
-  static constexpr int kTablePairs = kInput == 0 ? kCountPairs : kInput <= 8 ? 8 : kInput <= 32 ? 4 : 2;
-  static constexpr int kScatterPairs = kInput <= 4 ? 16 : kInput <= 16 ? 8 : kInput <= 64 ? 2 : 1;
+  static constexpr int kTablePairs = kInput == 0    ? kCountPairs
+                                     : kInput <= 8  ? 8
+                                     : kInput <= 32 ? 4
+                                                    : 2;
+  static constexpr int kScatterPairs = kInput <= 4    ? 16
+                                       : kInput <= 16 ? 8
+                                       : kInput <= 40 ? 4
+                                       : kInput <= 80 ? 2
+                                                      : 1;
 };
 
 /// How tables reach the bins. Without an atomic, one table of those that share bins is merged at
@@ -70,7 +77,8 @@ inline constexpr int kMergeThreads = 256;
 /// Partials with one tag are adjacent. The blocks of the first take a bin for each thread.
 template <class Tally>
 __global__ void __launch_bounds__(kMergeThreads)
-    merge_kernel(const __grid_constant__ Tally tally, const __grid_constant__ Outlet<Tally> outlet) {
+    merge_kernel(const __grid_constant__ Tally tally,
+                 const __grid_constant__ Outlet<Tally> outlet) {
   const int count = outlet.tables.count;
   const int first = static_cast<int>(blockIdx.x) % count;
   const unsigned bin = blockIdx.x / count * kMergeThreads + threadIdx.x;
@@ -105,8 +113,8 @@ void merge_partials(const Device& device, const Tally& tally, const Outlet<Tally
 template <class Source, class Tally>
 __global__ void __launch_bounds__(Sizes<Tally>::kTableThreads)
     tables_kernel(const __grid_constant__ Source source, const __grid_constant__ Tally tally,
-                  const __grid_constant__ Outlet<Tally> outlet, std::int64_t begin,
-                  int count, std::int64_t first_bin, int shares) {
+                  const __grid_constant__ Outlet<Tally> outlet, std::int64_t begin, int count,
+                  std::int64_t first_bin, int shares) {
   constexpr int kPairs = Sizes<Tally>::kTablePairs;
   constexpr int kPerWarp = indices_for(kPairs, Source::kPerIndex) * kWarp;
   constexpr int kPerBlock = kPerWarp * (Sizes<Tally>::kTableThreads / kWarp);
@@ -135,7 +143,8 @@ void fold_in_tables(const Device& device, const Source& source, const Tally& tal
   const int parts = static_cast<int>(ceil_div<std::int64_t>(round.bins.size(), tables.bins));
   cuda::launch(device, tables_kernel<Source, Tally>,
                {tables.count, Sizes<Tally>::kTableThreads, tables.shared_bytes}, source, tally,
-               outlet, round.begin, static_cast<int>(round.end - round.begin), round.slice.first, tables.count / parts);
+               outlet, round.begin, static_cast<int>(round.end - round.begin), round.slice.first,
+               tables.count / parts);
   merge_partials(device, tally, outlet);
 }
 

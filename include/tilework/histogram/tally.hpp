@@ -72,7 +72,8 @@ struct Folding {
 
   Fold fold;
 
-  TW_FN Slot identity() const { return fold.identity; }
+  /// Not a copy, whose padding could be anything: tables compare slots with it bit by bit.
+  TW_FN const Slot& identity() const { return fold.identity; }
   TW_FN Slot lift(const In& input) const { return static_cast<Slot>(input); }
   TW_FN Slot combine(const Slot& a, const Slot& b) const { return fold.combine(a, b); }
   TW_FN Slot merge(const Slot& total, const Slot& slot) const { return fold.combine(total, slot); }
@@ -82,8 +83,8 @@ template <class Tally>
 inline constexpr bool kCounts = std::is_same_v<typename Tally::Input, Nothing>;
 
 template <class Fold, class T = typename Fold::value_type>
-inline constexpr bool kIsSumOfNumbers = std::is_same_v<Fold, Reduction<T, Add>> &&
-                                        std::is_arithmetic_v<T> && !std::is_same_v<T, bool>;
+inline constexpr bool kIsSumOfNumbers =
+    std::is_same_v<Fold, Reduction<T, Add>> && std::is_arithmetic_v<T> && !std::is_same_v<T, bool>;
 
 /// The tally for a reduction. On the CPU one slot may take every term, where a float would stop
 /// growing at 2^24 of them; a GPU's many slots each take few.
