@@ -13,6 +13,8 @@ struct ExtentOfRun {
   Column column;
   Column mask;
   std::int64_t size;
+  Reduction<double, Extreme<false>> least = minimum<double>;
+  Reduction<double, Extreme<true>> greatest = maximum<double>;
 
   TW_FN Extent operator()(std::int64_t number) const {
 #ifdef __CUDA_ARCH__
@@ -28,31 +30,22 @@ struct ExtentOfRun {
     run.each([&](int k) { kept[k] = run.has(k) ? 1 : 0; });
     if (mask.data != nullptr) mask.load_as<std::uint8_t>(run, kept);
 
-    // Side by side, so that a CPU can vectorise. A fault is zero until a NaN is met.
-    constexpr int kLanes = kStep == 1 ? 16 : 1;
-    double lows[kLanes];
-    double highs[kLanes];
-    double faults[kLanes] = {};
-    for (int lane = 0; lane < kLanes; ++lane) lows[lane] = HUGE_VAL, highs[lane] = -HUGE_VAL;
-    const int end = kStep == 1 ? round_up(run.count, kLanes) : kLength;
-    if (kStep == 1) {
-      for (int k = run.count; k < end; ++k) x[k] = kept[k] = 0;
-    }
-    for (int first = 0; first < end; first += kLanes) {
-      for (int lane = 0; lane < kLanes; ++lane) {
-        const double value = x[first + lane];
-        const bool is_kept = kept[first + lane] != 0;
-        lows[lane] = is_kept & (value < lows[lane]) ? value : lows[lane];
-        highs[lane] = is_kept & (value > highs[lane]) ? value : highs[lane];
-        faults[lane] =
-            is_kept & (value != value) ? value : faults[lane];  // NOLINT(misc-redundant-*)
-      }
-    }
-    Extent extent;
-    for (int lane = 0; lane < kLanes; ++lane) {
-      extent = JoinExtents{}(extent, {lows[lane] + faults[lane], highs[lane] + faults[lane]});
-    }
-    return extent;
+    const auto fold = [&](const auto& reduction) {
+      const auto term = [&](std::int64_t k) {
+        const double value = x[k];
+        return kept[k] != 0 ? value : reduction.identity;
+      };
+#ifdef __CUDA_ARCH__
+      double total = reduction.identity;
+      run.each([&](int k) { total = reduction.combine(total, term(k)); });
+      return total;
+#else
+      cpu::Lanes lanes(reduction);
+      lanes.add(run.count, term);
+      return lanes.total();
+#endif
+    };
+    return {fold(least), fold(greatest)};
   }
 };
 

@@ -1,6 +1,7 @@
 #include "tilework/histogram/plan.hpp"
 
 #include <bit>
+#include <utility>
 
 #include "core/cuda_runtime.hpp"
 #include "tilework/core/arithmetic.hpp"
@@ -73,7 +74,8 @@ Plan plan_for_cpu(const Device& device, const Demand& demand) {
   ScratchMap sizes{};
   if (has_tables) {
     plan.method = Method::tables;
-    plan.tables = {threads, static_cast<int>(plan.slice_bins), shift, 0};
+    plan.tables = {threads, static_cast<int>(plan.slice_bins), shift,
+                   static_cast<int>(tables_bytes / threads)};
     sizes.partials = tables_bytes;
   } else if (threads > 1 && length >= 16) {
     plan.method = Method::partition;
@@ -173,7 +175,7 @@ class GpuPlanner {
     plan.scatter_bytes = bytes_for(plan.scatter_threads);
 
     sizes.counts = plan.buckets * 4;
-    sizes.starts = (plan.buckets + 1) * 4;
+    sizes.starts = (2 * plan.buckets + 1) * 4;  // And then the locks.
     sizes.keys = pairs * 2;
     sizes.values = pairs * demand_.input_bytes;
     return plan;

@@ -14,8 +14,9 @@ struct Binning {
   std::int64_t size;  // With those of every row.
 
   bool negates = false;
-  const double* centres =
-      nullptr;  // If given, a value becomes its squared distance from its bin's.
+
+  /// If given, a value becomes its squared distance from that of its bin.
+  const double* centres = nullptr;
 };
 
 template <class In>

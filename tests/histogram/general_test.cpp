@@ -302,6 +302,29 @@ TEST_P(ReduceByBin, NeedsUnderAGigabyteOfScratchHoweverLongTheInput) {
   }
 }
 
+// Stands for a function that rounds differently in two kernels: some bins move with each call.
+struct Wavering {
+  static constexpr int kBins = 500'000;
+  View<int, 1> calls;
+
+  TW_FN static std::int64_t bin(std::int64_t i, int call) {
+    return (i * 7919 + (i % 500 == 0 ? call * i : 0)) % (kBins + 9000);
+  }
+  TW_FN Binned<float> operator()(std::int64_t i) const { return {bin(i, ++calls(i)), 1.0F}; }
+};
+
+TEST_P(ReduceByBin, LosesNoPairWhoseBinChangesBetweenCalls) {
+  Array<int, 1> calls(device(), {200'000});
+  const auto sums =
+      reduce_by_bin(device(), calls.size(), Wavering{calls}, sum<float>, Wavering::kBins);
+  const std::vector<int> last = to_vector(calls);
+  std::vector<float> expected(Wavering::kBins);
+  for (std::int64_t i = 0; i < calls.size(); ++i) {
+    if (const std::int64_t bin = Wavering::bin(i, last[i]); bin < Wavering::kBins) ++expected[bin];
+  }
+  EXPECT_TRUE(to_vector(sums) == expected);
+}
+
 struct MostlyOne {
   std::int64_t last;
   TW_FN std::int64_t operator()(std::int64_t i) const { return i < 3 ? last : 1; }

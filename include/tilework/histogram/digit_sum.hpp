@@ -24,8 +24,6 @@ template <class T>
 struct DigitSum {
   static constexpr bool kIsFloat = std::is_same_v<T, float>;
   static constexpr int kDigits = kIsFloat ? 2 : 3;
-  static constexpr int kFraction = std::numeric_limits<T>::digits - 1;
-  static constexpr int kAllOnes = kIsFloat ? 0xff : 0x7ff;  // The exponent of infinity and NaN.
 
   /// The place of infinities, above all else by more than kDigits. There the first digit counts
   /// +inf, the second -inf, and NaN is both.
@@ -35,20 +33,26 @@ struct DigitSum {
   std::int64_t digits[kDigits];
 
   TW_FN static DigitSum of(T term) {
-    using Bits = std::conditional_t<kIsFloat, std::uint32_t, std::uint64_t>;
-    constexpr Bits kHidden = Bits{1} << kFraction;
     Bits bits = 0;
     memcpy(&bits, &term, sizeof(T));
-    const int exponent = static_cast<int>(bits >> kFraction) & kAllOnes;
-    const Bits fraction = bits & (kHidden - 1);
-    const bool is_negative = bits >> (8 * sizeof(T) - 1) != 0;
-    if (static_cast<unsigned>(exponent - 1) < kAllOnes - 1) [[likely]] {
-      return cut(fraction | kHidden, exponent, is_negative);
+    if (!(std::fabs(term) < static_cast<T>(HUGE_VAL))) [[unlikely]] {
+      return DigitSum{{term < 0 ? 0 : 16, term > 0 ? 0 : 16}}.at(kInfinite);
     }
-    if (exponent == 0) return cut(fraction, 1, is_negative);
-    const bool is_nan = fraction != 0;
-    return DigitSum{{is_nan || !is_negative ? 16 : 0, is_nan || is_negative ? 16 : 0}}.at(
-        kInfinite);
+    const Bits raised = (bits & ~Bits{0} >> 1) + (Bits{kHalfOrigin * 2 - kBias} << kFraction);
+    const auto place = static_cast<int>(raised >> (kFraction + 5));
+
+    // The highest digit's unit becomes 1, in two halves as T cannot hold the whole factor.
+    const Bits half_bits = static_cast<Bits>(kBias + kHalfOrigin - 16 * place) << kFraction;
+    T half = 0;
+    memcpy(&half, &half_bits, sizeof(T));
+    T rest = term * half * half;
+    DigitSum sum;
+    for (int k = 0; k < kDigits; ++k) {
+      const auto digit = static_cast<std::int64_t>(rest);
+      sum.digits[k] = digit * 16;
+      rest = (rest - static_cast<T>(digit)) * T{0x1p32};
+    }
+    return sum.at(place);
   }
 
   TW_FN int place() const {
@@ -74,7 +78,6 @@ struct DigitSum {
     return a;
   }
 
-  /// Only powers of two multiply, so fused multiply-adds change nothing.
   TW_FN double rounded() const {
     std::int64_t carried[kDigits];
     for (int k = 0; k < kDigits; ++k) carried[k] = digits[k] >> 4;
@@ -87,30 +90,22 @@ struct DigitSum {
     }
     double total = 0;
     for (int k = 0; k < kDigits; ++k) total = total * 0x1p32 + static_cast<double>(carried[k]);
-    return ldexp(total, 32 * (place() - kDigits + 1) - kAllOnes / 2 - kFraction);
+    return ldexp(total, 32 * (place() - kDigits + 1) - 2 * kHalfOrigin);
   }
 
  private:
+  using Bits = std::conditional_t<kIsFloat, std::uint32_t, std::uint64_t>;
+  static constexpr int kFraction = std::numeric_limits<T>::digits - 1;
+  static constexpr int kBias = std::numeric_limits<T>::max_exponent - 1;
+
+  /// The unit of the digit at place 0 is 2^(-2 kHalfOrigin), below every number that T holds.
+  static constexpr int kHalfOrigin = (kBias + kFraction + 1) / 2;
+
   TW_FN DigitSum at(int place) const {
     DigitSum sum = *this;
     sum.digits[0] |= place & 15;
     if constexpr (!kIsFloat) sum.digits[1] |= place >> 4;
     return sum;
-  }
-
-  TW_FN static DigitSum cut(std::uint64_t significand, int exponent, bool is_negative) {
-    const int leading_bit = exponent + kFraction;
-    const std::uint64_t lowest = significand
-                                 << (32 * (kDigits - 1) - kFraction + (leading_bit & 31));
-    const std::int64_t unit = is_negative ? -16 : 16;
-    DigitSum sum;
-    if constexpr (!kIsFloat) {
-      sum.digits[0] =
-          unit * static_cast<std::uint32_t>(significand >> (kFraction - (leading_bit & 31)));
-    }
-    sum.digits[kDigits - 2] = unit * static_cast<std::uint32_t>(lowest >> 32);
-    sum.digits[kDigits - 1] = unit * static_cast<std::uint32_t>(lowest);
-    return sum.at(leading_bit >> 5);
   }
 };
 

@@ -115,7 +115,7 @@ class OnCpu {
                [&](int thread, const std::uint32_t* bins, const auto* values, int count) {
                  Slot*& table = tables[thread];
                  if (table == nullptr) {
-                   table = scratch.at<Slot>(thread * (plan.scratch.tags / plan.tables.count));
+                   table = scratch.at<Slot>(plan.scratch.partials + thread * plan.tables.bytes);
                    std::fill_n(table, (std::size_t{size} + 1) << shift, tally.identity());
                  }
                  if (shift == 0) return add_to_table<0>(tally, table, size, bins, values, count);

@@ -36,7 +36,7 @@ struct Tables {
   int count;
   int bins;
   int copy_shift;
-  int shared_bytes;
+  int bytes;  // Of each.
 };
 
 /// Where parts of the scratch start, in bytes.

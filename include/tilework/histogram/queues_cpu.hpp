@@ -66,7 +66,6 @@ class Queues {
   void add(int thread, const std::uint32_t* bins, const Input* values, int count) {
     Worker& worker = workers_[thread];
     bool has_released = false;
-
     for (int k = 0; k < count; ++k) {
       const std::uint32_t bin = bins[k];
       if (bin == kDropped) continue;
