@@ -48,21 +48,22 @@ std::int64_t round_for(const Demand& demand, std::int64_t most_pairs) {
 Plan plan_for_cpu(const Device& device, const Demand& demand) {
   constexpr std::int64_t kLeastForThreads = 1 << 15;
   constexpr std::int64_t kMostCopiedBytes = 64 << 10;
+  constexpr std::int64_t kOwnCacheBytes = 2 << 20;
   Plan plan{};
   plan.slice_bins = min<std::int64_t>(demand.bins, 1 << 30);
   plan.round_indices = round_for(demand, kMostRoundPairs);
   const std::int64_t pairs = min(demand.indices, plan.round_indices) * demand.per_index;
   const int threads = pairs < kLeastForThreads ? 1 : device.threads();
 
-  // Clearing and merging a table must take less than it saves: much against queues, and little
-  // against one thread's updating the bins.
+  // Clearing and merging a table must take less than it saves, which is little once it leaves the
+  // cache.
   const std::int64_t per_bin = pairs / threads / plan.slice_bins;
   const std::int64_t plain_bytes = (plan.slice_bins + 1) * demand.slot_bytes;
   const int shift = per_bin >= 64 && plain_bytes <= kMostCopiedBytes ? kCpuCopyShift : 0;
   const std::int64_t tables_bytes = threads * round_up(plain_bytes << shift, kScratchAlignment);
-  const bool stays_in_cache = static_cast<double>(plain_bytes) <= cache_bytes() / 8;
-  const bool has_tables =
-      tables_bytes <= kMostBulkBytes && per_bin >= (threads > 1 || stays_in_cache ? 2 : 16);
+  const bool stays_in_cache = plain_bytes <= kOwnCacheBytes ||
+                              (threads > 1 && static_cast<double>(tables_bytes) <= cache_bytes());
+  const bool has_tables = tables_bytes <= kMostBulkBytes && per_bin >= (stays_in_cache ? 2 : 16);
 
   // Queues together hold several pairs for each cache line of the bins, but few of all the pairs:
   // fresh memory is slow. An odd number of lines keeps them out of each other's cache sets.
