@@ -177,7 +177,7 @@ TEST_P(ReduceByBin, IsRightEitherSideOfEverySwitchOfMethod) {
 
 TEST_P(ReduceByBin, IsRightEitherSideOfEverySwitchOnASmallDevice) {
   const detail::SmallestDevices small;
-  const std::int64_t most = device().is_cpu() ? 1 << 16 : 5 << 22;
+  const std::int64_t most = device().is_cpu() ? 1 << 20 : 5 << 22;
   each_operator([&](const auto& op) {
     op.expect_right_around_switches(device(), 300'000,
                                     sizeof(op.fold.identity) > 16 ? most / 4 : most);
