@@ -45,7 +45,9 @@ class Literal {
   std::string_view string() {
     const char quote = accept("'") ? '\'' : accept("\"") ? '"' : '\0';
     const std::size_t end = rest_.find(quote);
-    if (quote == '\0' || end > kMostQuoted) refuse("a short quoted string");
+    // A message could not quote a zero byte.
+    if (quote == '\0' || end > std::min(kMostQuoted, rest_.find('\0')))
+      refuse("a short quoted string");
     const std::string_view text = rest_.substr(0, end);
     rest_.remove_prefix(end + 1);
     return text;

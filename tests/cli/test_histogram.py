@@ -194,13 +194,14 @@ def test_bad_files(tilework, cause):
     assert cause in message
 
 
-def test_any_damage_to_a_header_is_read_or_refused(tilework):
+def test_any_cut_or_zero_byte_in_a_header_is_refused(tilework):
     whole = saved(np.ones((2, 2), "i2"))
     for place in range(0, 76, 2):
         (tilework.folder / "a.npy").write_bytes(whole[: place + 1])
         assert "is truncated" in tilework.error("histogram", "a.npy", "--device", "cpu")
         (tilework.folder / "a.npy").write_bytes(whole[:place] + b"\0" + whole[place + 1 :])
-        assert "a.npy: " in tilework.error("histogram", "a.npy", "--device", "cpu")
+        message = tilework.error("histogram", "a.npy", "--device", "cpu")
+        assert "; expected " in message or "is not an NPY file" in message
 
 
 @pytest.mark.parametrize(
