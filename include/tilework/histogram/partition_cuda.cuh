@@ -56,8 +56,8 @@ __global__ void __launch_bounds__(Sizes<Tally>::kTableThreads)
   const std::int64_t length = ceil_div(position(buckets.count), gridDim.x);
   const std::int64_t low = blockIdx.x * length;
   int bucket = 0;
-  for (int row = 0; row < buckets.count; row += blockDim.x) {
-    const int k = row + threadIdx.x;
+  for (int row = 0; row < buckets.count; row += Sizes<Tally>::kTableThreads) {
+    const int k = row + static_cast<int>(threadIdx.x);
     bucket += __syncthreads_count(k < buckets.count && position(k + 1) <= low);
   }
 

@@ -25,11 +25,11 @@ struct Buckets {
 template <class Place>
 __device__ unsigned scan_block(const unsigned* sizes, int count, const Place& place) {
   __shared__ unsigned warp_sums[kWarp];
-  const unsigned lane = threadIdx.x % kWarp;
-  const unsigned warp = threadIdx.x / kWarp;
-  const unsigned warps = blockDim.x / kWarp;
+  const auto lane = static_cast<int>(threadIdx.x % kWarp);
+  const auto warp = static_cast<int>(threadIdx.x / kWarp);
+  const auto warps = static_cast<int>(blockDim.x / kWarp);
   // A warp takes consecutive sizes, so that what `place` does with them is coalesced.
-  const int per_warp = round_up(ceil_div<int>(count, warps), kWarp);
+  const int per_warp = round_up(ceil_div(count, warps), kWarp);
   const int begin = warp * per_warp;
   const int end = min(begin + per_warp, count);
   const auto inclusive = [&](unsigned sum) {
@@ -106,7 +106,7 @@ __global__ void __launch_bounds__(1024)
   const std::int64_t first_index = round.begin + warp * kPerWarp + lane;
 
   source.template read<kPairs>(first_index, round.end, round.slice, [&](const auto& batch) {
-    for (int k = threadIdx.x; k < buckets.count; k += blockDim.x) offsets[k] = 0;
+    for (unsigned k = threadIdx.x; k < buckets.count; k += blockDim.x) offsets[k] = 0;
     __syncthreads();
 
     // A warp whose pairs share a bucket moves them as one, and so keeps their order and their runs.
