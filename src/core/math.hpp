@@ -21,6 +21,17 @@ TW_FN double rounded_to(double x) {
 #endif
 }
 
+/// A product that is rounded before use. Fused with a sum that follows it, it would put some
+/// visibilities and samples in another cell than the formula does. The host compiler has
+/// contraction off.
+TW_FN inline double rounded_product(double a, double b) {
+#ifdef __CUDA_ARCH__
+  return __dmul_rn(a, b);
+#else
+  return a * b;
+#endif
+}
+
 /// The first index below `count` for which `before(index)` is false, or `count`.
 template <class Int, class Predicate>
 TW_FN Int partition_point(Int count, const Predicate& before) {

@@ -44,17 +44,6 @@ struct Coverage {
   Box<2> box() const { return count == 0 ? Box<2>{} : Box<2>{{y_begin, x_begin}, {y_end, x_end}}; }
 };
 
-/// A product that is rounded before use. Fused with the subtraction that follows it, it would put
-/// some visibilities on another offset than the formula does. The host compiler has contraction
-/// off.
-TW_FN inline double rounded_product(double a, double b) {
-#ifdef __CUDA_ARCH__
-  return __dmul_rn(a, b);
-#else
-  return a * b;
-#endif
-}
-
 /// std::round, which on a baseline x86-64 is a call into libm, for |x| < 2^31. Adding the largest
 /// double below one half rounds ties up and nothing else.
 TW_FN inline int round_half_away(double x) {

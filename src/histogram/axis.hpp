@@ -5,19 +5,11 @@
 #include <cstdint>
 #include <cstring>
 
+#include "core/math.hpp"
 #include "tilework/histogram/bins.hpp"
 #include "tilework/histogram/pairs.hpp"
 
 namespace tilework::detail::binning {
-
-/// A product that nvcc will not fuse with a sum. The host's compiler is told so by a flag.
-TW_FN inline double unfused_product(double a, double b) {
-#ifdef __CUDA_ARCH__
-  return __dmul_rn(a, b);
-#else
-  return a * b;
-#endif
-}
 
 /// Uniform bins, whose edges are worked out as NumPy's linspace does, and not stored.
 struct Spacing {
@@ -29,12 +21,12 @@ struct Spacing {
 
   /// Veltkamp's splitting rounds as a conversion to float would, and is quicker.
   TW_FN static double to_float(double x) {
-    const double spread = unfused_product(x, 0x1p29 + 1);
+    const double spread = rounded_product(x, 0x1p29 + 1);
     return spread - (spread - x);
   }
 
   TW_FN double edge(double k) const {
-    const double offset = unfused_product(k, step);
+    const double offset = rounded_product(k, step);
     const double sum = (rounding == Rounding::at_each_step ? to_float(offset) : offset) + origin;
     return rounding == Rounding::never ? sum : to_float(sum);
   }

@@ -116,7 +116,7 @@ class SamplePairs {
       if (binning_.centres != nullptr) {
         run.each([&](int k) {
           const double distance = bins[k] == kDropped ? 0 : values[k] - binning_.centres[bins[k]];
-          values[k] = unfused_product(distance, distance);
+          values[k] = rounded_product(distance, distance);
         });
       }
     }

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <type_traits>
 
+#include "core/math.hpp"
 #include "tilework/loops/pass.hpp"
 
 namespace tilework::detail {
@@ -55,9 +56,7 @@ struct Correlator {
   /// An integer result is cut towards zero, which shows the last bit of a sum. So its products
   /// round before they are added, and are added in C order, as SciPy's are.
   TW_FN static Sum add_product(Sum sum, Sum weight, Sum value) {
-#ifdef __CUDA_ARCH__
-    if constexpr (!std::is_floating_point_v<T>) return __dadd_rn(sum, __dmul_rn(weight, value));
-#endif
+    if constexpr (!std::is_floating_point_v<T>) return sum + rounded_product(weight, value);
     return sum + weight * value;
   }
 
