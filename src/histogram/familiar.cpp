@@ -81,7 +81,7 @@ struct Finish {
 
 }  // namespace
 
-Device Samples::device() const {
+void Samples::check() const {
   require(!coordinates.empty() && coordinates.size() <= kMostAxes, "the number of coordinates is ",
           coordinates.size(), "; expected 1 to ", kMostAxes);
   const AnyView& first = coordinates[0];
@@ -98,7 +98,6 @@ Device Samples::device() const {
   if (by_rows && first.shape().size() < 2) {
     fail("samples has shape ", format_shape(first.shape()), "; expected rows, on two axes or more");
   }
-  return first.device();
 }
 
 std::vector<std::int64_t> shape_of(const Samples& samples, const std::vector<Bins>& bins) {
@@ -115,7 +114,7 @@ std::vector<std::int64_t> shape_of(const Samples& samples, const std::vector<Bin
 }
 
 std::vector<Bins> fit_bins(const Samples& samples, std::span<const Bins> bins) {
-  samples.device();
+  samples.check();
   require_an_axis_each(samples, bins.size());
   std::vector<Bins> fitted(bins.begin(), bins.end());
   shape_of(samples, fitted);
@@ -131,6 +130,7 @@ std::vector<Bins> fit_bins(const Samples& samples, std::span<const Bins> bins) {
 }
 
 void add_samples(const Samples& samples, const std::vector<Bins>& bins, const AnyView& totals) {
+  samples.check();
   const Device device = samples.device();
   require_an_axis_each(samples, bins.size());
   if (const auto shape = shape_of(samples, bins); shape != totals.shape()) {
@@ -174,7 +174,7 @@ void find_statistic(const Samples& samples, const std::vector<Bins>& bins, Stati
 }
 
 std::int64_t bincount_length(const Samples& keys, const BincountOptions& options) {
-  keys.device();
+  keys.check();
   const NumberType type = keys.coordinates[0].type();
   require(!is_floating(type), "keys holds ", type, "; expected integers");
   require(!options.length || options.min_length == 0,

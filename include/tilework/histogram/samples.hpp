@@ -77,8 +77,8 @@ struct Samples {
   bool by_rows = false;
   const char* values_name = "weights";
 
-  /// Checks them all.
-  Device device() const;
+  void check() const;
+  const Device& device() const { return coordinates[0].device(); }
 };
 
 /// Gives each axis its range and its very edges.
