@@ -10,22 +10,13 @@
 
 namespace tilework::detail::binning {
 
-/// Indices of a source, and the bins from `first_bin` on.
-template <class Total>
-struct Stretch {
-  std::int64_t begin;
-  std::int64_t end;
-  std::int64_t first_bin;
-  View<Total, 1> bins;
-};
-
-/// Calls `visit` on stretches of at most so many indices and bins. Those of a bin come in order.
+/// Calls `visit` on rounds of at most so many indices and bins. Those of a bin come in order.
 template <class Total, class Visit>
-void cut(const Stretch<Total>& whole, std::int64_t indices, std::int64_t bins, const Visit& visit) {
+void cut(const Round<Total>& whole, std::int64_t indices, std::int64_t bins, const Visit& visit) {
   for (std::int64_t bin = 0; bin < whole.bins.size(); bin += bins) {
     const auto part = whole.bins.subview({{bin}, {min(bin + bins, whole.bins.size())}});
     for (std::int64_t index = whole.begin; index < whole.end; index += indices) {
-      visit(Stretch<Total>{index, min(index + indices, whole.end), whole.first_bin + bin, part});
+      visit(Round<Total>{index, min(index + indices, whole.end), whole.first_bin + bin, part});
     }
   }
 }
@@ -55,11 +46,9 @@ class Folder {
   const Plan& plan() const { return plan_; }
   std::int64_t scratch_bytes() const { return plan_.scratch.end; }
 
-  void run(const Source& source, const Stretch<Total>& whole, const Scratch& scratch) const {
-    cut(whole, plan_.round_indices, plan_.slice_bins, [&](const Stretch<Total>& part) {
-      const Slice slice{part.first_bin, static_cast<std::uint32_t>(part.bins.size())};
-      Backend::run(device_, source, tally_, {part.begin, part.end, slice, part.bins}, plan_,
-                   scratch);
+  void run(const Source& source, const Round<Total>& whole, const Scratch& scratch) const {
+    cut(whole, plan_.round_indices, plan_.slice_bins, [&](const Round<Total>& part) {
+      Backend::run(device_, source, tally_, part, plan_, scratch);
     });
   }
 
@@ -85,8 +74,8 @@ class DigitFolder {
 
   std::int64_t scratch_bytes() const { return folder_.scratch_bytes() + bins_ * sizeof(Sum); }
 
-  void run(const Source& source, const Stretch<T>& whole, const Scratch& scratch) const {
-    cut(whole, kMostIndices, kMostBins, [&](const Stretch<T>& part) {
+  void run(const Source& source, const Round<T>& whole, const Scratch& scratch) const {
+    cut(whole, kMostIndices, kMostBins, [&](const Round<T>& part) {
       const View<Sum, 1> sums(device_, scratch.at<Sum>(folder_.scratch_bytes()), part.bins.shape());
       detail::fill(sums, Sum{});
       folder_.run(source, {part.begin, part.end, part.first_bin, sums}, scratch);

@@ -58,7 +58,7 @@ class OnCpu {
       const std::int64_t end = min(round.begin + (task + 1) * length, round.end);
       for (std::int64_t first = round.begin + task * length; first < end; first += kIndices) {
         const auto count = static_cast<int>(min<std::int64_t>(end - first, kIndices));
-        source.read(first, count, round.slice, batch.bins, &batch.values[0]);
+        source.read(first, count, round.slice(), batch.bins, &batch.values[0]);
         take(thread, batch.bins, &batch.values[0], count * Source::kPerIndex);
       }
     });
@@ -107,7 +107,7 @@ class OnCpu {
                         const Scratch& scratch) {
     using Slot = typename Tally::Slot;
     const int shift = plan.tables.copy_shift;
-    const std::uint32_t size = round.slice.size;
+    const std::uint32_t size = round.slice().size;
     const Device team = plan.tables.count == 1 ? Device::cpu(1) : device;
     // A thread clears its table when it first has work, and so has it in its own memory and cache.
     std::vector<Slot*> tables(plan.tables.count);

@@ -15,8 +15,7 @@
 
 #include "tilework/histogram/binned.hpp"
 #include "tilework/histogram/tally.hpp"
-#include "tilework/loops/range.hpp"
-#include "tilework/loops/vector_loop.hpp"
+#include "tilework/loops/for_each_cpu.hpp"
 
 namespace tilework::detail::binning {
 
@@ -101,9 +100,8 @@ class FunctionPairs {
         Input* row_values = values + done * kPerIndex;
         TW_DETAIL_INDEPENDENT
         for (std::int64_t k = 0; k < length; ++k) {
-          Index<N> index = start;
-          index[N - 1] += k;
-          Result result = call_at(function, index);  // If const, GCC would keep it in memory.
+          // If const, GCC would keep it in memory.
+          Result result = call_at(function, cpu::along(start, k));
           for (int p = 0; p < kPerIndex; ++p) {
             unpack(result, p, own, row_bins[k * kPerIndex + p], row_values[k * kPerIndex + p]);
           }
@@ -189,13 +187,16 @@ class FunctionPairs {
   Function function_;
 };
 
-/// One pass: the pairs of some indices that fall in a slice of the bins.
+/// The pairs of some indices that fall in the bins from `first_bin` on.
 template <class Total>
 struct Round {
   std::int64_t begin;
   std::int64_t end;
-  Slice slice;
-  View<Total, 1> bins;  // Those of the slice.
+  std::int64_t first_bin;
+  View<Total, 1> bins;
+
+  /// Once it has been cut to what a plan takes in one pass.
+  TW_FN Slice slice() const { return {first_bin, static_cast<std::uint32_t>(bins.shape(0))}; }
 };
 
 }  // namespace tilework::detail::binning

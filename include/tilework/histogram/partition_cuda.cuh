@@ -106,8 +106,8 @@ void fold_by_partition(const Device& device, const Source& source, const Tally& 
                                scratch.at<Packed<Input>>(plan.scratch.values)};
   const View<unsigned, 1> counts(device, buckets.cursors, {buckets.count});
   cuda::for_each(device, as_box(counts.size()), Fill<unsigned>{counts, 0});
-  fold_in_tables(device, BucketsOf<Source>{source, round.slice, buckets.shift},
-                 Counting<unsigned>{}, {round.begin, round.end, {}, counts},
+  fold_in_tables(device, BucketsOf<Source>{source, round.slice(), buckets.shift},
+                 Counting<unsigned>{}, {round.begin, round.end, 0, counts},
                  {counts, plan.bucket_counts});
   cuda::launch(device, starts_kernel<Input>, 1, kCountThreads, buckets);
 

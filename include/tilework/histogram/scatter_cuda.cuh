@@ -105,7 +105,7 @@ __global__ void __launch_bounds__(1024)
   const std::int64_t warp = (std::int64_t{blockIdx.x} * blockDim.x + threadIdx.x) / kWarp;
   const std::int64_t first_index = round.begin + warp * kPerWarp + lane;
 
-  source.template read<kPairs>(first_index, round.end, round.slice, [&](const auto& batch) {
+  source.template read<kPairs>(first_index, round.end, round.slice(), [&](const auto& batch) {
     for (unsigned k = threadIdx.x; k < buckets.count; k += blockDim.x) offsets[k] = 0;
     __syncthreads();
 

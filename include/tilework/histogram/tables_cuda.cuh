@@ -143,7 +143,7 @@ void fold_in_tables(const Device& device, const Source& source, const Tally& tal
   const int parts = static_cast<int>(ceil_div<std::int64_t>(round.bins.size(), tables.bins));
   cuda::launch(device, tables_kernel<Source, Tally>,
                {tables.count, Sizes<Tally>::kTableThreads, tables.bytes}, source, tally, outlet,
-               round.begin, static_cast<int>(round.end - round.begin), round.slice.first,
+               round.begin, static_cast<int>(round.end - round.begin), round.first_bin,
                tables.count / parts);
   merge_partials(device, tally, outlet);
 }
