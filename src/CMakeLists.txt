@@ -3,10 +3,16 @@ tilework_library(tilework
           gridding/grid_cpu.cpp gridding/make_table.cpp gridding/sort_cpu.cpp gridding/taps_cpu.cpp
           histogram/bins.cpp histogram/plan.cpp
           loops/row_writer.cpp loops/stencil_checks.cpp loops/sum_taps.cpp loops/tiling.cpp
+          wavelet/transform_cpu.cpp wavelet/wavelet.cpp
+          codec/codec.cpp codec/header.cpp codec/piece.cpp codec/piece_cpu.cpp
+
   PORTABLE core/copy.cpp loops/correlate.cpp loops/turns.cpp
            gridding/w_kernels.cpp gridding/wprojection.cpp
            histogram/familiar.cpp histogram/passes.cpp histogram/pieces.cpp
-  CUDA core/cuda_runtime.cu gridding/degrid_cuda.cu gridding/grid_cuda.cu gridding/sort_cuda.cu)
+           codec/measure.cpp codec/order.cpp
+
+  CUDA core/cuda_runtime.cu gridding/degrid_cuda.cu gridding/grid_cuda.cu gridding/sort_cuda.cu
+       wavelet/transform_cuda.cu codec/decode_cuda.cu codec/encode_cuda.cu)
 set_target_properties(tilework_tilework PROPERTIES OUTPUT_NAME tilework)
 set_source_files_properties(core/device.cpp PROPERTIES
                             COMPILE_DEFINITIONS TILEWORK_VERSION="${PROJECT_VERSION}")

@@ -1,0 +1,128 @@
+// Arrays to compress, and what must hold of their round trips.
+#pragma once
+
+#include <cmath>
+#include <cstring>
+#include <limits>
+
+#include "plain_decoder.hpp"
+#include "support/testing.hpp"
+#include "tilework/codec.hpp"
+
+namespace tilework::testing {
+
+template <class T>
+struct Field {
+  Index<3> shape;
+  std::vector<T> values;
+
+  template <class Value>
+  Field(const Index<3>& size, const Value& value) : shape(size) {
+    each_part(shape, {1, 1, 1}, [&](const Index<3>& at, const Index<3>& /*one*/) {
+      values.push_back(static_cast<T>(value(at)));
+    });
+  }
+
+  T& operator()(std::int64_t z, std::int64_t y, std::int64_t x) {
+    return values.at((z * shape[1] + y) * shape[2] + x);
+  }
+
+  Array<T, 3> on(const Device& device) const {
+    return to_device(device, View<const T, 3>({}, values.data(), shape));
+  }
+
+  Bytes compressed(const Device& device, const ErrorBound& bound) const {
+    return to_vector(compress(on(device), bound));
+  }
+
+  double ratio(const Device& device, const ErrorBound& bound) const {
+    return static_cast<double>(values.size() * sizeof(T)) /
+           static_cast<double>(compressed(device, bound).size());
+  }
+};
+
+/// From -2 to 2.
+inline double smooth(const Index<3>& at) {
+  const auto z = static_cast<double>(at[0]);
+  const auto y = static_cast<double>(at[1]);
+  const auto x = static_cast<double>(at[2]);
+  return std::sin(0.11 * x + 0.07 * y) * std::cos(0.05 * z) + std::sin(0.013 * (x - y + 2 * z));
+}
+
+template <class T>
+std::vector<T> decoded_on(const Device& device, const Bytes& bytes) {
+  return to_vector(decompress<T, 3>(to_device(device, bytes)));
+}
+
+template <class T>
+bool same_bits(const std::vector<T>& a, const std::vector<T>& b) {
+  return a.size() == b.size() &&
+         (a.empty() || std::memcmp(std::as_bytes(std::span(a)).data(),
+                                   std::as_bytes(std::span(b)).data(), a.size() * sizeof(T)) == 0);
+}
+
+template <class T>
+::testing::AssertionResult is_within(const std::vector<T>& values, const std::vector<T>& decoded,
+                                     long double bound) {
+  if (values.size() != decoded.size()) return ::testing::AssertionFailure() << "sizes differ";
+  for (std::size_t k = 0; k < values.size(); ++k) {
+    const bool is_right = std::isfinite(values[k]) && bound > 0
+                              ? std::abs(static_cast<long double>(values[k]) - decoded[k]) <= bound
+                              : same_bits<T>({values[k]}, {decoded[k]});
+    if (!is_right) {
+      return ::testing::AssertionFailure() << "value " << k << " went from " << values[k] << " to "
+                                           << decoded[k] << ", past " << bound;
+    }
+  }
+  return ::testing::AssertionSuccess();
+}
+
+/// The bound holds; and `device`, the CPU and the plain decoder agree on every bit.
+template <class T>
+::testing::AssertionResult round_trips(const Device& device, const Field<T>& field,
+                                       const ErrorBound& bound) {
+  using ::testing::AssertionFailure;
+  long double low = HUGE_VALL;
+  long double high = -HUGE_VALL;
+  for (const T value : field.values) {
+    if (!std::isfinite(value)) continue;
+    low = std::min<long double>(low, value);
+    high = std::max<long double>(high, value);
+  }
+  const long double most = bound.value * (bound.is_relative ? std::max(high - low, 0.L) : 1);
+
+  const Bytes bytes = field.compressed(device, bound);
+  const std::vector<T> decoded = decoded_on<T>(device, bytes);
+  if (auto within = is_within(field.values, decoded, most); !within) {
+    return within << " in shape " << field.shape;
+  }
+  if (bytes != field.compressed(Device::cpu(1), bound)) {
+    return AssertionFailure() << "one CPU thread writes another stream of " << field.shape;
+  }
+  if (!same_bits(decoded, decoded_on<T>(Device::cpu(1), bytes))) {
+    return AssertionFailure() << "one CPU thread decodes other values of " << field.shape;
+  }
+  if (field.values.size() < (1 << 20) && !same_bits(decoded, plain_decompress<T>(bytes))) {
+    return AssertionFailure() << "the plain decoder gives other values of " << field.shape;
+  }
+  return ::testing::AssertionSuccess();
+}
+
+/// Blocks of every kind: smooth, rough, raw, flat, with a mask, and with exceptions.
+template <class T>
+Field<T> patchwork(const Index<3>& shape) {
+  Random random(7);
+  return {shape, [&](const Index<3>& at) -> double {
+            const double chance = random.between(0, 1);
+            switch ((at[0] / 32 * 3 + at[1] / 32 * 2 + at[2] / 32) % 6) {
+              case 0: return chance < 1e-3 ? HUGE_VAL : smooth(at);
+              case 1: return smooth(at) + chance * chance;
+              case 2: return chance < 1e-3 ? 1e3 * chance : -0.0;
+              case 3: return smooth(at) > 0.5 ? NAN : smooth(at);
+              case 4: return std::exp(80 * chance);
+              default: return 5;
+            }
+          }};
+}
+
+}  // namespace tilework::testing
