@@ -15,9 +15,10 @@ PYTHON ?= /usr/bin/python3
 CMAKE_FLAGS ?=
 
 PACKAGES := g++ cmake ninja-build pkg-config libhwy-dev libfftw3-dev libcfitsio-dev libpng-dev \
-            libcli11-dev libfmt-dev nlohmann-json3-dev libbenchmark-dev libboost-dev
+            libsegyio-dev zlib1g-dev libcli11-dev libfmt-dev nlohmann-json3-dev libbenchmark-dev \
+            libboost-dev libzfp-dev
 TEST_PACKAGES := libgtest-dev libgmock-dev librapidcheck-dev python3-pytest python3-astropy \
-                 python3-pil
+                 python3-pil python3-segyio
 
 CONFIGURE = cmake -S . -B $(BUILD) -G Ninja -DTILEWORK_BENCH=ON -DTILEWORK_EXAMPLES=ON $(CMAKE_FLAGS)
 COMPILE = cmake --build $(BUILD) --parallel $(JOBS)

@@ -23,6 +23,7 @@ void time_calls(benchmark::State& state, const Device& device, const std::functi
 /// A device's own copy; on the CPU, memcpy of one contiguous share for each thread.
 void copy_bytes(const Device& device, const void* from, void* to, std::int64_t bytes);
 
+void add_codec_cases(const Device& device);
 void add_familiar_histogram_cases(const Device& device);
 void add_histogram_cases(const Device& device);
 void add_loop_cases(const Device& device);

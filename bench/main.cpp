@@ -13,6 +13,7 @@ int main(int argc, char** argv) try {
   if (const auto best = tilework::Device::best(); best.is_cuda()) devices.push_back(best);
   for (const tilework::Device& device : devices) {
     benchmark::AddCustomContext(device.kind(), device.description());
+    tilework::bench::add_codec_cases(device);
     tilework::bench::add_histogram_cases(device);
     tilework::bench::add_familiar_histogram_cases(device);
     tilework::bench::add_loop_cases(device);

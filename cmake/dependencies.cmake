@@ -15,4 +15,12 @@ endif()
 if(TILEWORK_IO)
   pkg_check_modules(tilework_cfitsio REQUIRED IMPORTED_TARGET cfitsio)
   find_package(PNG 1.6 REQUIRED)
+  find_package(ZLIB REQUIRED)
+  if(NOT TARGET tilework_segyio) # Debian's segyio-config.cmake lacks a file that it includes.
+    find_library(TILEWORK_SEGYIO segyio REQUIRED)
+    find_path(TILEWORK_SEGYIO_INCLUDE segyio/segy.h REQUIRED)
+    add_library(tilework_segyio UNKNOWN IMPORTED)
+    set_target_properties(tilework_segyio PROPERTIES IMPORTED_LOCATION ${TILEWORK_SEGYIO}
+                          INTERFACE_INCLUDE_DIRECTORIES ${TILEWORK_SEGYIO_INCLUDE})
+  endif()
 endif()

@@ -76,8 +76,8 @@ Index<N> stored_shape(const View<const std::byte, 1>& stream) {
 }
 
 template <class Target>
-using ViewOf = View<typename std::remove_cvref_t<Target>::element_type,
-                    std::remove_cvref_t<Target>::rank>;
+using ViewOf =
+    View<typename std::remove_cvref_t<Target>::element_type, std::remove_cvref_t<Target>::rank>;
 
 }  // namespace detail::codec
 

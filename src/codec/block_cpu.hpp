@@ -19,7 +19,7 @@ using wavelet::kSide;
 /// A block's values in steps, or its coefficients, in C order.
 struct Tile {
   void transform(Direction way, const Triple& shape) {
-    if (!shape.is_cube()) return wavelet::cpu::transform_any(way, cells, shape);
+    if (!shape.is_cube()) return wavelet::cpu::transform_any(way, cells, shape, scratch);
     wavelet::cpu::transform_cube(way, {cells, kSide * kSide, kSide}, scratch);
   }
 
@@ -36,7 +36,7 @@ void gather_block(const View<const T, 3>& values, const Block& block, void* to) 
   auto* next = static_cast<std::byte*>(to);
   for (int z = 0; z < shape.z; ++z) {
     for (int y = 0; y < shape.y; ++y, next += shape.x * sizeof(T)) {
-      const T* row = first + offset_of(values, Triple{z, y, 0});
+      const T* row = first + offset_of(values.strides(), Triple{z, y, 0});
       if (values.stride(2) != 1) {
         for (int x = 0; x < shape.x; ++x) {
           std::memcpy(next + x * sizeof(T), row + x * values.stride(2), sizeof(T));
@@ -45,7 +45,8 @@ void gather_block(const View<const T, 3>& values, const Block& block, void* to) 
         std::memcpy(next, row, shape.x * sizeof(T));
       } else {  // Such rows are too short for the processor to see the next coming.
         if (shape.y >= kRowsAhead && z + 1 < shape.z) {
-          for (const int x : {0, 8, 16, 24, 31}) __builtin_prefetch(row + values.stride(0) + x, 0, 2);
+          for (const int x : {0, 8, 16, 24, 31})
+            __builtin_prefetch(row + values.stride(0) + x, 0, 2);
         }
         std::memcpy(next, row, kSide * sizeof(T));
       }
@@ -61,9 +62,18 @@ class BlockEncoder {
              const Tolerance<T> tolerance) {
     gather_block(values, block, values_);
     const int size = block.shape.size();
-    const Background<T> background(&values(block.begin), values, block.shape);
+    const Background<T> background(&values(block.begin), values.strides(), block.shape);
     Survey survey;
-    for (int k = 0; k < size; ++k) tile_.cells[k] = survey.add(k, values_[k], background, tolerance);
+    for (int k = 0; k < size; ++k) {
+      tile_.cells[k] = survey.add_ordinary(values_[k], background, tolerance);
+    }
+    if (!survey.is_ordinary()) {
+      survey = {};
+      for (int k = 0; k < size; ++k) {
+        tile_.cells[k] = survey.add(k, values_[k], background, tolerance);
+      }
+    }
+
     const Plan<T> plan(survey, background, tolerance, size);
     if (plan.tries_wavelet()) {
       const int length = encode_wavelet(plan, tolerance, block.shape, order);
@@ -86,9 +96,7 @@ class BlockEncoder {
     const int size = shape.size();
     const int room = plan.wavelet_room();
     tile_.transform(Direction::forward, shape);
-    for (int k = 0; k < size; ++k) {
-      tile_.cells[k] = static_cast<float>(plan.quantised(tile_.cells[k]));
-    }
+    for (int k = 0; k < size; ++k) tile_.cells[k] = plan.quantised(tile_.cells[k]);
     shape.is_cube() ? keep_bricks() : keep_in_order(order, size);
     int length = model.words();
     const auto finishes = [&] {
@@ -113,10 +121,11 @@ class BlockEncoder {
       }
       for (int x = 0; x < kSide; x += kBrick.x) {
         if ((any[x] | any[x + 1] | any[x + 2] | any[x + 3]) == 0) continue;
-        Symbols& symbols = sequence_.next();
+        Word* symbols = sequence_.next();
         for (int row = 0; row < kRows; ++row) {
           for (int k = 0; k < kBrick.x; ++k) {
-            symbols[row * kBrick.x + k] = to_symbol(static_cast<int>(cells[brick_row(row) + x + k]));
+            symbols[row * kBrick.x + k] =
+                to_symbol(static_cast<int>(cells[brick_row(row) + x + k]));
           }
         }
         sequence_.keep(first + x / kBrick.x);
@@ -126,7 +135,7 @@ class BlockEncoder {
 
   void keep_in_order(const std::uint16_t* order, int size) {
     for (int first = 0; first < size; first += kGroup) {
-      Symbols& symbols = sequence_.next();
+      Word* symbols = sequence_.next();
       for (int k = 0; k < kGroup; ++k) {
         symbols[k] = to_symbol(static_cast<int>(tile_.cells[order[first + k]]));
       }
@@ -142,14 +151,14 @@ class BlockEncoder {
       const T* values = values_ + first;
       const float* steps = tile_.cells + first;
       Word wrong = 0;
-#pragma GCC unroll 1  // Unrolled first, it would not be vectorised.
-      for (int k = 0; k < kGroup; ++k) {
-        wrong |= Word{!tolerance.allows(values[k], model.predicted(steps[k]))} << k;
+      TW_ROLLED  // Unrolled first, it would not be vectorised.
+          for (int k = 0; k < kGroup; ++k) {
+        wrong |= Word{!tolerance.is_close(values[k], model.predicted(steps[k]))} << k;
       }
       if (size - first < kGroup) wrong &= low_bits(size - first);
       if (wrong == 0) continue;
-      Symbols& symbols = sequence_.next();
-      std::ranges::fill(symbols, 0);
+      Word* symbols = sequence_.next();
+      std::fill_n(symbols, kGroup, 0);
       for (; wrong != 0; wrong &= wrong - 1) {
         const int k = lowest_bit(wrong);
         const Word symbol = plan.correction(values[k], model.predicted(steps[k]), model);
@@ -189,7 +198,8 @@ class BlockDecoder {
   bool decode(const CodedBlock& coded, std::uint64_t place, const Triple& shape,
               const std::uint16_t* order, const Outlet<T>& outlet) {
     const auto& [words, length] = coded;
-    if (length == 0 || place + checksum(words, length) != read_value<std::uint64_t>(words + length)) {
+    if (length == 0 ||
+        place + checksum(words, length) != read_value<std::uint64_t>(words + length)) {
       return false;
     }
     Model<T> model;
@@ -235,7 +245,8 @@ class BlockDecoder {
           for (int x = 0; x < width; ++x) row[x] = value(first + x);
         } else {
           if (has_next) {
-            for (const int x : {0, 8, 16, 24, 31}) __builtin_prefetch(row + outlet.strides[0] + x, 1, 2);
+            for (const int x : {0, 8, 16, 24, 31})
+              __builtin_prefetch(row + outlet.strides[0] + x, 1, 2);
           }
           for (int x = 0; x < kSide; ++x) row[x] = value(first + x);
         }
@@ -256,17 +267,18 @@ class BlockDecoder {
       const int turn = group * kGroup + k;
       if (turn < size) cells[order[turn]] = static_cast<float>(from_symbol(symbol));
     };
-    const int used = shape.is_cube() ? read_sequence(body, length, in_brick)
-                                     : read_sequence(body, length, in_order);
+    const int used = shape.is_cube() ? read_sequence<true>(body, length, in_brick)
+                                     : read_sequence<true>(body, length, in_order);
     if (used == kFailed) return false;
     tile_.transform(Direction::inverse, shape);
     put_all(outlet, shape, [model, cells](int k) { return model.predicted(cells[k]); });
     const auto correct = [&](int group, int k, Word symbol) {
       const int number = group * kGroup + k;
-      if (symbol == 0 || number >= size) return;
-      outlet.put(position_of(number, shape), model.corrected(model.predicted(cells[number]), symbol));
+      if (number >= size) return;
+      outlet.put(position_of(number, shape),
+                 model.corrected(model.predicted(cells[number]), symbol));
     };
-    return read_sequence(body + used, length - used, correct) == length - used;
+    return read_sequence<false>(body + used, length - used, correct) == length - used;
   }
 
   Tile tile_;

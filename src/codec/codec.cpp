@@ -22,9 +22,8 @@ auto naming(const char* name, const Step& step) {
 
 template <class T>
 Array<std::byte, 1> compress_as(const AnyView& any, const ErrorBound& bound, Header header) {
-  
   const View<const T, 3> values(any.device(), static_cast<const T*>(any.data()), header.shape,
-                                                                in_three_axes(any.strides(), 0));
+                                in_three_axes(any.strides(), 0));
   header.bound = absolute_bound(bound, bound.is_relative ? finite_range(values) : Range{});
   auto stream = encode(Encoding<T>{values, {}, header.blocks(), header.bound}, kHeaderBytes);
   header.block_bytes = stream.size() - header.blocks_at();
@@ -46,8 +45,6 @@ Header read_header(const Bytes& stream, NumberType type, int rank) {
   return header;
 }
 
-
-
 }  // namespace
 
 Index<3> stored_shape(const Bytes& stream, NumberType type, int rank) {
@@ -62,8 +59,9 @@ void decompress(const Bytes& stream, int rank, const Box<3>* box, const View<T, 
   const Index<3> shape = header.reordered(header.shape);
   const Box<3> wanted = box != nullptr ? *box : Box<3>{{}, shape};
   header.require_inside(wanted);
-  require(values.shape() == wanted.shape(), "values has shape ", format_shape(header.own_axes(values.shape())),
-          "; expected ", format_shape(header.own_axes(wanted.shape())));
+  require(values.shape() == wanted.shape(), "values has shape ",
+          format_shape(header.own_axes(values.shape())), "; expected ",
+          format_shape(header.own_axes(wanted.shape())));
   require_argument("values", values, device, values.shape());
   require_distinct_cells("values", untyped(values));
   require(!overlaps(untyped(values), untyped(stream)),
@@ -75,8 +73,8 @@ void decompress(const Bytes& stream, int rank, const Box<3>* box, const View<T, 
   const std::byte* bytes = is_aligned ? stream.data() : aligned.data();
   const auto words_at = [&](std::int64_t at) { return reinterpret_cast<const Word*>(bytes + at); };
   if (box == nullptr && header.attachment_bytes > 0) {
-    const std::uint64_t sum = checksum_on(device, words_at(header.attachment_at()),
-                                          header.attachment_bytes / kWordBytes);
+    const std::uint64_t sum =
+        checksum_on(device, words_at(header.attachment_at()), header.attachment_bytes / kWordBytes);
     require(sum == header.attachment_checksum, "the stream is damaged in its SEG-Y headers");
   }
   const CodedPiece piece{reinterpret_cast<const IndexEntry*>(bytes + kHeaderBytes),

@@ -9,101 +9,141 @@ namespace tilework::detail::codec {
 namespace gpu {
 namespace {
 
+using wavelet::kSide;
 using namespace wavelet::gpu;
+
+template <class T>
+struct Turn {
+  Triple shape;
+  unsigned number;
+  CodedBlock coded;
+  std::uint64_t place;
+  const std::uint16_t* order;
+  Outlet<T> outlet;
+};
+
+__device__ float coefficient(Word symbol) { return static_cast<float>(from_symbol(symbol)); }
 
 __device__ TW_INLINE int read_coefficients(Cube /*layout*/, const std::uint16_t* /*order*/,
                                            const Word* words, int length, float* tile) {
-  return read_sequence(words, length, [&](int k, Word symbol) {
-    tile[brick_slot(k)] = static_cast<float>(from_symbol(symbol));
-  });
+  const Brick brick(tile);
+  return read_sequence(
+      words, length, [&](int k, Word symbol) { *brick.at(k) = coefficient(symbol); },
+      [&](int k, const Word* symbols) {
+        float four[kFour];
+#pragma unroll
+        for (int j = 0; j < kFour; ++j) four[j] = coefficient(symbols[j]);
+        store_four(four, brick.at(k));
+      });
 }
 
 __device__ TW_INLINE int read_coefficients(const AnyBlock& layout, const std::uint16_t* order,
                                            const Word* words, int length, float* tile) {
-  return read_sequence(words, length, [&](int k, Word symbol) {
-    const int turn = thread() * kGroup + k;
-    if (symbol == 0 || turn >= layout.size()) return;
-    tile[AnyBlock::slot(__ldg(order + turn))] = static_cast<float>(from_symbol(symbol));
-  });
+  const auto one = [&, first = thread() * kGroup](int k, Word symbol) {
+    const int turn = first + k;
+    if (turn < layout.size()) tile[AnyBlock::slot(__ldg(order + turn))] = coefficient(symbol);
+  };
+  return read_sequence(words, length, one, OneByOne<decltype(one)>{one});
 }
 
+// Writes the thread's own values, which are `value(number, slot)`.
 template <class T, class Layout, class Value>
-__device__ TW_INLINE void put_all(const Layout& layout, const Outlet<T>& outlet,
+__device__ TW_INLINE void put_all(const Layout& layout, const Outlet<T> outlet,
                                   const Value& value) {
-#pragma unroll 4
-  for (int first = 0; first < layout.size(); first += kThreads) {
-    const int number = first | thread();
-    if (number < layout.size()) outlet.put(layout.position(number), value(number));
+  const int slot = Layout::slot(thread());
+  if (std::is_same_v<Layout, Cube> && outlet.shape.is_cube() && !outlet.is_whole_numbers) {
+    T* next = in_global(outlet.cell({0, warp(), lane()}));
+#pragma unroll 16
+    for (int z = 0; z < kSide; ++z, next += outlet.strides[0]) {
+      *next = value(thread() + z * kThreads, slot + z * kPlanePitch);
+    }
+    return;
+  }
+#pragma unroll 2
+  for (int number = thread(); number < layout.size(); number += kThreads) {
+    outlet.put(layout.position(number), value(number, Layout::slot(number)));
   }
 }
 
 // False, in one thread at least, if the block is damaged.
-template <class T, class Layout>
-__device__ TW_INLINE bool decode_block(const Layout& layout, const std::uint16_t* order,
-                                       const CodedBlock& coded, const Outlet<T>& outlet,
-                                       float* tile) {
+template <class Layout, class T>
+__device__ TW_INLINE bool decode_block(const Turn<T>& turn, float* tile) {
+  const Layout layout(turn.shape);
+  const CodedBlock coded{in_global(turn.coded.words), turn.coded.length};
   Model<T> model;
   if (!model.read(coded.words, coded.length, layout.size())) return false;
   const Word* body = coded.words + model.words();
-  const Word* positions = coded.words + coded.length - exception_words<T>(model.exceptions);
+  const int length = coded.length - model.words() - exception_words<T>(model.exceptions);
   if (model.coder == Coder::raw) {
-    put_all(layout, outlet, [&](int number) { return read_value<T>(body, number); });
+    put_all(layout, turn.outlet,
+            [&](int number, int /*slot*/) { return read_value<T>(body, number); });
   } else if (model.coder == Coder::flat) {
-    put_all(layout, outlet, [&](int /*number*/) { return model.origin; });
+    put_all(layout, turn.outlet, [&](int /*number*/, int /*slot*/) { return model.origin; });
   } else {
-    const auto length = static_cast<int>(positions - body);
-    const float zeros[4] = {};
-    for (int at = 4 * thread(); at < Layout::slot(layout.size()); at += 4 * kThreads) {
+    const float zeros[kFour] = {};
+    for (int at = kFour * thread(); at < Layout::slot(layout.size()); at += kFour * kThreads) {
       store_four(zeros, tile + at);
     }
-    const int used = read_coefficients(layout, order, body, length, tile);
+    const int used = read_coefficients(layout, turn.order, body, length, tile);
     if (used == kFailed) return false;
     __syncthreads();
     layout.template transform<wavelet::Direction::inverse>(tile);
-    const auto predicted = [&](int number) { return model.predicted(tile[Layout::slot(number)]); };
-    put_all(layout, outlet, predicted);
-    const int rest = read_sequence(body + used, length - used, [&](int k, Word symbol) {
-      const int number = thread() * kGroup + k;
-      if (symbol == 0 || number >= layout.size()) return;
-      outlet.put(layout.position(number), model.corrected(predicted(number), symbol));
-    });
+    put_all(layout, turn.outlet,
+            [&](int /*number*/, int slot) { return model.predicted(tile[slot]); });
+    const auto one = [&, first = thread() * kGroup](int k, Word symbol) {
+      const int number = first + k;
+      if (number >= layout.size()) return;
+      const T prediction = model.predicted(tile[Layout::slot(number)]);
+      turn.outlet.put(layout.position(number), model.corrected(prediction, symbol));
+    };
+    const int rest = read_sequence(body + used, length - used, one, OneByOne<decltype(one)>{one});
     if (rest != length - used) return false;
   }
   if (model.exceptions > 0) __syncthreads();
+  const Word* positions = body + length;
+  TW_ROLLED
   for (int k = thread(); k < model.exceptions; k += kThreads) {
     if (!is_valid_position(positions, k, layout.size())) return false;
-    outlet.put(layout.position(read_position(positions, k)),
-               read_value<T>(positions + position_words(model.exceptions), k));
+    turn.outlet.put(layout.position(read_position(positions, k)),
+                    read_value<T>(positions + position_words(model.exceptions), k));
   }
   return true;
 }
 
 __device__ bool has_right_checksum(const CodedBlock& coded, std::uint64_t place) {
   if (coded.length == 0) return false;
+  const auto stored = read_value<std::uint64_t>(coded.words + coded.length);
   std::uint64_t sum = 0;
 #pragma unroll 4
   for (int at = thread(); at < coded.length; at += kThreads) {
-    sum += checksum_term(at, coded.words[at]);
+    sum += checksum_term(at, __ldg(coded.words + at));
   }
-  return place + sum_over_threads(sum).total == read_value<std::uint64_t>(coded.words + coded.length);
+  return place + sum_over_threads(sum).total == stored;
 }
 
 template <class T, bool IsShared>
 __global__ void __launch_bounds__(kThreads)
     decode_kernel(float* scratch, const __grid_constant__ Decoding<T> job,
                   const __grid_constant__ Orders::Tables orders, Word* damage) {
-  float* tile = own_tile<IsShared>(scratch);
-  const auto count = static_cast<unsigned>(job.wanted.count());
-  for (unsigned number = blockIdx.x; number < count; number += gridDim.x) {
+  const auto describe = [&](unsigned number) {
     const Block block = job.wanted[number];
-    const CodedBlock coded = job.locate(number, block.shape.size());
-    const bool is_sound =
-        has_right_checksum(coded, place_term(job.piece.origin, block.begin)) &&
-        (block.shape.is_cube() ? decode_block(Cube(), nullptr, coded, job.outlet(block), tile)
-                               : decode_block(AnyBlock(block.shape), orders.of(block.shape), coded,
-                                              job.outlet(block), tile));
-    if (!is_sound) atomicMax(damage, ~number);
-  }
+    return Turn<T>{block.shape,
+                   number,
+                   job.locate(number, block.shape.size()),
+                   place_term(job.piece.origin, block.begin),
+                   orders.of(block.shape),
+                   job.outlet(block)};
+  };
+  take_turns(job.wanted.count(), describe, [&](const Turn<T>& turn, const Turn<T>& next) {
+    if (next.shape.x > 0 && thread() * kGroup < next.coded.length) {
+      prefetch(next.coded.words + thread() * kGroup);
+    }
+    float* tile = own_tile<IsShared>(scratch);
+    const bool is_sound = has_right_checksum(turn.coded, turn.place) &&
+                          (turn.shape.is_cube() ? decode_block<Cube>(turn, tile)
+                                                : decode_block<AnyBlock>(turn, tile));
+    if (!is_sound) atomicMax(damage, ~turn.number);
+  });
 }
 
 }  // namespace
@@ -114,7 +154,7 @@ Word decode_on_gpu(const Decoding<T>& job, const Orders::Tables& orders) {
   const Device& device = job.values.device();
   Array<Word, 1> damage(device, {1});  // With its bits flipped, so that it starts as kNoDamage.
   wavelet::gpu::Tiles(device, job.wanted.count())
-      .launch(device, gpu::decode_kernel<T, true>, gpu::decode_kernel<T, false>, job, orders,
+      .launch(gpu::decode_kernel<T, true>, gpu::decode_kernel<T, false>, job, orders,
               damage.data());
   return ~to_vector(damage)[0];
 }

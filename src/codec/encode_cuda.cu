@@ -17,145 +17,181 @@ using namespace wavelet::gpu;
 
 constexpr int kMovers = 256;
 
-// Returns the symbols of the thread's group, and leaves what they decode to in the tile.
 template <class T>
-__device__ TW_INLINE void quantise(Cube /*layout*/, const std::uint16_t* /*order*/,
-                                   const Plan<T>& plan, float* tile, Symbols& symbols) {
-#pragma unroll
-  for (int k = 0; k < kGroup; k += 4) {
-    float four[4];
-    load_four(tile + brick_slot(k), four);
-#pragma unroll
-    for (int j = 0; j < 4; ++j) {
-      const int count = plan.quantised(four[j]);
-      symbols[k + j] = to_symbol(count);
-      four[j] = static_cast<float>(count);
-    }
-    store_four(four, tile + brick_slot(k));
-  }
-}
+struct Turn {
+  const T* first;
+  Triple shape;
+  unsigned number;
+  const std::uint16_t* order;
+  Word* words;
+  Background<T> background;
+};
 
+// What all threads know of a block. It is in shared memory to leave them their registers.
 template <class T>
-__device__ TW_INLINE void quantise(const AnyBlock& layout, const std::uint16_t* order,
-                                   const Plan<T>& plan, float* tile, Symbols& symbols) {
-  const int count = layout.size() - thread() * kGroup;
+struct Known {
+  Exchange exchange;
+  Plan<T> plan;
+  Model<T> model;
+};
+
+// What write_sequence loads from a tile that holds whole-numbered coefficients.
+__device__ TW_INLINE auto coefficients(Cube /*layout*/, const std::uint16_t* /*order*/,
+                                       float* tile) {
+  return [brick = Brick(tile)](int k, Word* symbols) {
+    float four[kFour];
+    load_four(brick.at(k), four);
 #pragma unroll
-  for (int k = 0; k < kGroup; k += 8) {
-    std::uint16_t numbers[8] = {};
-    if (k < count) load_four(reinterpret_cast<const float*>(order + thread() * kGroup + k), numbers);
+    for (int j = 0; j < kFour; ++j) symbols[j] = to_symbol(static_cast<int>(four[j]));
+  };
+}
+
+__device__ TW_INLINE auto coefficients(const AnyBlock& layout, const std::uint16_t* order,
+                                       const float* tile) {
+  const int first = thread() * kGroup;
+  return [tile, own = order + first, count = layout.size() - first](int k, Word* symbols) {
+    const ushort4 four = k < count ? __ldg(reinterpret_cast<const ushort4*>(own + k)) : ushort4{};
+    const int numbers[kFour] = {four.x, four.y, four.z, four.w};
 #pragma unroll
-    for (int j = 0; j < 8; ++j) {
-      symbols[k + j] = 0;
-      if (k + j >= count) continue;
-      float& cell = tile[AnyBlock::slot(numbers[j])];
-      const int steps = plan.quantised(cell);
-      symbols[k + j] = to_symbol(steps);
-      cell = static_cast<float>(steps);
+    for (int j = 0; j < kFour; ++j) {
+      symbols[j] =
+          k + j < count ? to_symbol(static_cast<int>(tile[AnyBlock::slot(numbers[j])])) : 0;
     }
-  }
+  };
 }
 
-// The thread's group of a tile that holds symbols in C order.
-__device__ TW_INLINE void load_group(Cube /*layout*/, const float* tile, Symbols& symbols) {
-#pragma unroll
-  for (int k = 0; k < kGroup; k += 4) load_four(tile + Cube::slot(thread() * kGroup) + k, symbols + k);
+// The same from a tile that holds symbols in C order.
+__device__ TW_INLINE auto corrections(Cube /*layout*/, const float* tile) {
+  return [own = tile + Cube::slot(thread() * kGroup)](int k, Word* symbols) {
+    load_four(own + k, symbols);
+  };
 }
 
-__device__ TW_INLINE void load_group(const AnyBlock& layout, const float* tile, Symbols& symbols) {
-  const float* first = tile + AnyBlock::slot(thread() * kGroup);
+__device__ TW_INLINE auto corrections(const AnyBlock& layout, const float* tile) {
+  const int first = thread() * kGroup;
+  return [own = tile + AnyBlock::slot(first), count = layout.size() - first](int k, Word* symbols) {
 #pragma unroll
-  for (int k = 0; k < kGroup; ++k) {
-    symbols[k] = thread() * kGroup + k < layout.size() ? bits_of(first[k]) : 0;
-  }
+    for (int j = 0; j < kFour; ++j) symbols[j] = k + j < count ? bits_of(own[k + j]) : 0;
+  };
 }
 
 template <class T, class Layout>
 class BlockEncoder {
  public:
-  __device__ BlockEncoder(const View<const T, 3>& values, const T* first, const Layout& layout,
-                          float* tile, Word* words)
-      : values_(values), first_(first), layout_(layout), tile_(tile), words_(words) {}
+  __device__ BlockEncoder(const Turn<T>& turn, const Index<3>& strides,
+                          const Tolerance<T>& tolerance, float* tile)
+      : turn_(turn), strides_(strides), tolerance_(tolerance), layout_(turn.shape), tile_(tile) {}
 
   // Returns the number of words, or 0 if the block is to be stored raw.
-  __device__ TW_INLINE int encode(const Triple& shape, const std::uint16_t* order,
-                                  const Tolerance<T>& tolerance) const {
-    const Background<T> background(first_, values_, shape);
-    Survey survey;
-    each_value([&](int number, T value) {
-      tile_[Layout::slot(number)] = survey.add(number, value, background, tolerance);
-    });
-    const Plan<T> plan(sum_over_threads(survey).total, background, tolerance, layout_.size());
-    if (plan.tries_wavelet()) {
-      const int length = encode_wavelet(plan, tolerance, order);
+  __device__ TW_INLINE int encode(const Turn<T>& next) const {
+    survey();
+    if (plan().tries_wavelet()) {
+      const int length = encode_wavelet(next);
       if (length != kFailed) return length;
     }
-    if (!plan.can_be_flat()) return 0;
-    const Model<T> model = plan.flat();
-    Word exceptions = 0;
+    if (!plan().can_be_flat()) return 0;
+    const Model<T> model = plan().flat();
     if (model.exceptions > 0) {
-      each_value([&](int number, T value) {
-        const bool is_allowed = tolerance.allows(value, model.origin);
-        tile_[Layout::slot(number)] = from_bits<float>(is_allowed ? 0 : Plan<T>::kException);
+      __syncthreads();
+      each_value([&](int /*k*/, float& cell, T value) {
+        cell = from_bits<float>(tolerance_.allows(value, model.origin) ? 0 : Plan<T>::kException);
       });
       __syncthreads();
-      Symbols symbols;
-      load_group(layout_, tile_, symbols);
-      exceptions = take_exceptions(symbols);
     }
-    return finish(model, model.exceptions > 0, exceptions, model.words(), plan.flat_words());
+    return finish(model, model.exceptions > 0, model.exceptions > 0 ? take_exceptions() : 0,
+                  model.words(), plan().flat_words());
   }
 
  private:
-  __device__ T value_at(const Triple& position) const {
-    return __ldg(first_ + offset_of(values_, position));
+  __device__ static const Plan<T>& plan() { return spare<Known<T>>().plan; }
+  __device__ static const Model<T>& model() { return spare<Known<T>>().model; }
+
+  __device__ T value_at(int number) const {
+    return __ldg(turn_.first + offset_of(strides_, layout_.position(number)));
   }
 
   template <class Use>
   __device__ TW_INLINE void each_value(const Use& use) const {
-    wavelet::gpu::each_value(layout_, [&](const Triple& at) { return value_at(at); }, use);
+    each_own(layout_, tile_, turn_.first, strides_, use);
   }
 
-  __device__ TW_INLINE int encode_wavelet(const Plan<T>& plan, const Tolerance<T>& tolerance,
-                                          const std::uint16_t* order) const {
-    const Model<T> model = plan.wavelet([&](int k) { return value_at(layout_.position(k)); });
-    const int room = plan.wavelet_room();
-    layout_.template transform<Direction::forward>(tile_);
+  __device__ TW_INLINE void survey() const {
+    const Background<T> background = turn_.background;
+    Survey own;
+    each_value([&](int /*k*/, float& cell, T value) {
+      cell = own.add_ordinary(value, background, tolerance_);
+    });
+    if (__syncthreads_or(!own.is_ordinary()) != 0) {
+      own = {};
+      each_value([&](int k, float& cell, T value) {
+        cell = own.add(thread() + k * kThreads, value, background, tolerance_);
+      });
+    }
+    const Survey all = sum_over_threads(own).total;
+    if (thread() == 0) {
+      auto& known = spare<Known<T>>();
+      const Plan<T> made(all, background, tolerance_, layout_.size());
+      known.plan = made;
+      if (made.tries_wavelet()) known.model = made.wavelet([&](int k) { return value_at(k); });
+    }
     __syncthreads();
-    Symbols symbols;
-    quantise(layout_, order, plan, tile_, symbols);
-    int length = model.words();
-    const auto writes = [&] {
-      const int words = write_sequence(symbols, words_ + length, room - length);
-      length += words;
-      return words != kFailed;
-    };
-    if (!writes()) return kFailed;
+  }
 
+  __device__ TW_INLINE int encode_wavelet(const Turn<T>& next) const {
+    layout_.template transform<Direction::forward>(
+        tile_, [&](float coefficient) { return plan().quantised(coefficient); });
+    __syncthreads();
+    int length = append(coefficients(layout_, turn_.order, tile_), model().words());
+    if (length == kFailed) return kFailed;
+    __syncthreads();
     layout_.template transform<Direction::inverse>(tile_);
+    const bool has_exceptions = __syncthreads_or(find_corrections()) != 0;
+    if (next.shape.is_cube()) prefetch_cube(next.first, strides_);
+    const Word exceptions = has_exceptions ? take_exceptions() : 0;
+    length = append(corrections(layout_, tile_), length);
+    if (length == kFailed) return kFailed;
+    return finish(model(), has_exceptions, exceptions, length, plan().wavelet_room());
+  }
+
+  // Returns the length of the block with the sequence, or kFailed.
+  template <class Load>
+  __device__ TW_INLINE int append(const Load& load, int length) const {
+    const int words =
+        write_sequence(load, in_global(turn_.words) + length, plan().wavelet_room() - length);
+    return words == kFailed ? kFailed : length + words;
+  }
+
+  // Turns the thread's own values in the tile into symbols. Returns whether one is an exception.
+  __device__ TW_INLINE bool find_corrections() const {
+    const Model<T> own = model();
+    Word doubtful = 0;
+    each_value([&](int k, float& cell, T value) {
+      if (tolerance_.is_close(value, own.predicted(cell))) {
+        cell = 0;
+      } else {
+        doubtful |= 1U << k;
+      }
+    });
     bool has_exceptions = false;
-    each_value([&](int number, T value) {
+    for (; doubtful != 0; doubtful &= doubtful - 1) {
+      const int number = thread() + lowest_bit(doubtful) * kThreads;
       float& cell = tile_[Layout::slot(number)];
-      const T prediction = model.predicted(cell);
-      Word symbol = 0;
-      if (!tolerance.allows(value, prediction)) symbol = plan.correction(value, prediction, model);
+      const Word symbol = plan().correction(value_at(number), own.predicted(cell), own);
       has_exceptions |= symbol == Plan<T>::kException;
       cell = from_bits<float>(symbol);
-    });
-    has_exceptions = __syncthreads_or(has_exceptions) != 0;
-    load_group(layout_, tile_, symbols);
-    const Word exceptions = has_exceptions ? take_exceptions(symbols) : 0;
-    if (!writes()) return kFailed;
-    return finish(model, has_exceptions, exceptions, length, room);
+    }
+    return has_exceptions;
   }
 
-  // Returns a bit for each.
-  __device__ TW_INLINE static Word take_exceptions(Symbols& symbols) {
+  // Clears those of the thread's group, and returns a bit for each.
+  __device__ TW_INLINE Word take_exceptions() const {
+    float* cells = tile_ + Layout::slot(thread() * kGroup);
     Word exceptions = 0;
-#pragma unroll
-    for (int k = 0; k < kGroup; ++k) {
-      if (symbols[k] != Plan<T>::kException) continue;
+    TW_ROLLED
+    for (int k = 0; k < min(layout_.size() - thread() * kGroup, kGroup); ++k) {
+      if (bits_of(cells[k]) != Plan<T>::kException) continue;
       exceptions |= 1U << k;
-      symbols[k] = 0;
+      cells[k] = 0;
     }
     return exceptions;
   }
@@ -167,23 +203,24 @@ class BlockEncoder {
       const auto [up_to, total] = sum_over_threads(count_bits(own));
       if (length + exception_words<T>(total) > room) return kFailed;
       model.exceptions = total;
-      auto* positions = reinterpret_cast<std::uint16_t*>(words_ + length);
+      Word* words = turn_.words + length;
+      auto* positions = reinterpret_cast<std::uint16_t*>(words);
       if (thread() == 0 && total % 2 != 0) positions[total] = 0;
       for (int k = up_to - count_bits(own); own != 0; own &= own - 1, ++k) {
         const int number = thread() * kGroup + lowest_bit(own);
         positions[k] = static_cast<std::uint16_t>(number);
-        write_value(value_at(layout_.position(number)), words_ + length + position_words(total), k);
+        write_value(value_at(number), words + position_words(total), k);
       }
     }
-    if (thread() == 0) model.write(words_);
+    if (thread() == 0) model.write(turn_.words);
     return length + exception_words<T>(model.exceptions);
   }
 
-  const View<const T, 3>& values_;
-  const T* first_;
+  const Turn<T>& turn_;
+  const Index<3>& strides_;
+  const Tolerance<T>& tolerance_;
   Layout layout_;
   float* tile_;
-  Word* words_;
 };
 
 template <class T>
@@ -196,24 +233,28 @@ __global__ void __launch_bounds__(kThreads)
     encode_kernel(float* scratch, const __grid_constant__ Encoding<T> job,
                   const __grid_constant__ Orders::Tables orders,
                   const __grid_constant__ Tolerance<T> tolerance, Word* slots, IndexEntry* sizes) {
-  float* tile = own_tile<IsShared>(scratch);
-  const auto count = static_cast<unsigned>(job.blocks.count());
-  for (unsigned number = blockIdx.x; number < count; number += gridDim.x) {
-    if (number + gridDim.x < count) prefetch(job.values, job.blocks[number + gridDim.x]);
+  const Index<3>& strides = job.values.strides();
+  const auto describe = [&](unsigned number) {
     const Block block = job.blocks[number];
-    const auto encode = [&](const auto& layout, const Triple& shape, const std::uint16_t* order) {
-      return BlockEncoder(job.values, &job.values(block.begin), layout, tile,
-                          slot_of<T>(slots, block, job.blocks))
-          .encode(shape, order, tolerance);
-    };
-    const int length = block.shape.is_cube()
-                           ? encode(Cube(), block.shape, nullptr)
-                           : encode(AnyBlock(block.shape), block.shape, orders.of(block.shape));
+    const T* first = &job.values(block.begin);
+    return Turn<T>{first,
+                   block.shape,
+                   number,
+                   orders.of(block.shape),
+                   slot_of<T>(slots, block, job.blocks),
+                   {first, strides, block.shape}};
+  };
+  take_turns(job.blocks.count(), describe, [&](const Turn<T>& turn, const Turn<T>& next) {
+    float* tile = own_tile<IsShared>(scratch);
+    const int length = turn.shape.is_cube()
+                           ? BlockEncoder<T, Cube>(turn, strides, tolerance, tile).encode(next)
+                           : BlockEncoder<T, AnyBlock>(turn, strides, tolerance, tile).encode(next);
     if (thread() == 0) {
-      const int words = length > 0 ? length : raw_words<T>(block.shape.size());
-      sizes[number] = (words + kChecksumWords) * kWordBytes;
+      const int words = length > 0 ? length : raw_words<T>(turn.shape.size());
+      sizes[turn.number] = (words + kChecksumWords) * kWordBytes;
     }
-  }
+    __syncthreads();
+  });
 }
 
 // A thread block moves a block into the stream, and sums its checksum on the way.
@@ -242,7 +283,7 @@ __global__ void __launch_bounds__(kMovers)
 #pragma unroll 4
     for (int k = thread(); k < layout.size(); k += kMovers) {
       Word parts[kValueWords<T>];
-      write_value(__ldg(first + offset_of(job.values, layout.position(k))), parts);
+      write_value(__ldg(first + offset_of(job.values.strides(), layout.position(k))), parts);
       for (int part = 0; part < kValueWords<T>; ++part) put(raw_words<T>(k) + part, parts[part]);
     }
   }
@@ -267,7 +308,7 @@ Array<std::byte, 1> encode_on_gpu(const Encoding<T>& job, const Orders::Tables& 
   auto slots = Array<Word, 1>::uninitialized(device, {room_for<T>(job.values.size())});
   auto ends = Array<IndexEntry, 1>::uninitialized(device, {count});
   wavelet::gpu::Tiles(device, count)
-      .launch(device, gpu::encode_kernel<T, true>, gpu::encode_kernel<T, false>, job, orders,
+      .launch(gpu::encode_kernel<T, true>, gpu::encode_kernel<T, false>, job, orders,
               Tolerance<T>(job.bound), slots.data(), ends.data());
   cuda::run_cub(device, "summing the sizes of blocks", [&](void* scratch, std::size_t& bytes) {
     return cub::DeviceScan::InclusiveSum(scratch, bytes, ends.data(), static_cast<int>(count),

@@ -7,6 +7,7 @@
 
 #include "codec/checksum.hpp"
 #include "core/bits.hpp"
+#include "core/hints.hpp"
 #include "tilework/core/arithmetic.hpp"
 
 namespace tilework::detail::codec {
@@ -24,7 +25,8 @@ inline constexpr int kSparseBits = 6;
 inline constexpr int kFirstRice = kMostSparse + 1;
 inline constexpr int kMostKind = 32;
 
-using Symbols = Word[kGroup];
+/// A GPU moves symbols in fours, which is a row of a brick.
+inline constexpr int kFour = 4;
 
 TW_FN constexpr Word to_symbol(int number) {
   return static_cast<Word>(number) << 1 ^ static_cast<Word>(number >> 31);
@@ -54,6 +56,7 @@ class BitWriter {
 
   TW_FN void put_unary(Word zeros) {
     used_ += static_cast<int>(zeros);
+    TW_ROLLED
     while (used_ >= kWordBits) move_on();
     pending_ |= std::uint64_t{1} << used_++;
   }
@@ -114,6 +117,7 @@ class UnaryReader {
       : words_(words), word_(bit >> 5), ones_(words[word_] & ~low_bits(bit & 31)), bit_(bit) {}
 
   TW_FN Word take() {
+    TW_ROLLED
     while (ones_ == 0) ones_ = words_[++word_];
     const int one = word_ * kWordBits + lowest_bit(ones_);
     const int zeros = one - bit_;
@@ -139,35 +143,35 @@ struct GroupCode {
   Word twos = 0;
 };
 
-TW_FN inline GroupCode choose_code(const Symbols& symbols) {
+/// `each(visit)` calls `visit(k, symbol)` for the symbols of the group, in order.
+template <class Each>
+TW_FN GroupCode choose_code(const Each& each) {
   Word sum = 0;
   Word any = 0;
-  TW_UNROLL
-  for (const Word symbol : symbols) {
+  each([&](int /*k*/, Word symbol) {
     sum += symbol;
     any |= symbol;
-  }
+  });
   GroupCode code;
   if (sum == 0) return code;
   if (any < 4 && sum <= 2 * kMostSparse) {
-    TW_UNROLL
-    for (int k = 0; k < kGroup; ++k) {
-      code.ones |= (symbols[k] & 1) << k;
-      code.twos |= (symbols[k] >> 1) << k;
-    }
+    each([&](int k, Word symbol) {
+      code.ones |= (symbol & 1) << k;
+      code.twos |= (symbol >> 1) << k;
+    });
     code.kind = count_bits(code.ones | code.twos);
     if ((code.ones & code.twos) == 0 && code.kind <= kMostSparse) return code;
   }
   // For geometric symbols, another low bit pays once the unary parts would average about two.
   const int low = min(bit_width((sum + 14) >> 6), kMostKind - kFirstRice);
   Word zeros = 0;
-  TW_UNROLL
-  for (const Word symbol : symbols) zeros += symbol >> low;
+  each([&](int /*k*/, Word symbol) { zeros += symbol >> low; });
   return {kFirstRice + low, kGroup + static_cast<int>(zeros)};
 }
 
-TW_FN inline void write_group(const Symbols& symbols, const GroupCode& code, BitWriter& fixed,
-                              BitWriter& unary) {
+template <class Each>
+TW_FN void write_group(const Each& each, const GroupCode& code, BitWriter& fixed,
+                       BitWriter& unary) {
   if (code.kind < kFirstRice) {
     for (Word left = code.ones | code.twos; left != 0; left &= left - 1) {
       const int k = lowest_bit(left);
@@ -176,28 +180,47 @@ TW_FN inline void write_group(const Symbols& symbols, const GroupCode& code, Bit
     return;
   }
   const int low = code.kind - kFirstRice;
-  TW_UNROLL
-  for (const Word symbol : symbols) {
+  each([&](int /*k*/, Word symbol) {
     fixed.put(symbol & low_bits(low), low);
     unary.put_unary(symbol >> low);
-  }
+  });
 }
 
-/// Calls `use(k, symbol)` for each symbol of the group, or at least for those that are not zero.
-template <class Use>
-TW_FN void read_group(int kind, BitReader& fixed, UnaryReader& unary, const Use& use) {
+/// A sparse group calls `one(k, symbol)` for each symbol that is not zero. A Rice group calls
+/// `four(k, symbols)` for the symbols from `k` on.
+template <class One, class Four>
+TW_FN void read_group(int kind, BitReader& fixed, UnaryReader& unary, const One& one,
+                      const Four& four) {
   if (kind < kFirstRice) {
+    TW_ROLLED
     for (int left = kind; left > 0; --left) {
       const Word entry = fixed.take(kSparseBits);
-      use(static_cast<int>(entry >> 1), (entry & 1) + 1);
+      one(static_cast<int>(entry >> 1), (entry & 1) + 1);
     }
     return;
   }
   const int low = kind - kFirstRice;
-  for (int k = 0; k < kGroup; ++k) {
-    use(k, unary.take() << low | fixed.take(low));
+  TW_ROLLED
+  for (int k = 0; k < kGroup; k += kFour) {
+    Word symbols[kFour];
+    TW_UNROLL
+    for (Word& symbol : symbols) symbol = unary.take() << low | fixed.take(low);
+    four(k, symbols);
   }
 }
+
+/// The `four` that calls `one` for each symbol.
+template <class One, bool TakesZeros = false>
+struct OneByOne {
+  const One& one;
+
+  TW_FN void operator()(int first, const Word (&symbols)[kFour]) const {
+    TW_UNROLL
+    for (int k = 0; k < kFour; ++k) {
+      if (TakesZeros || symbols[k] != 0) one(first + k, symbols[k]);
+    }
+  }
+};
 
 /// The first two words of a sequence that is not all zeros, and where its sections start.
 struct SequenceHead {
@@ -230,7 +253,7 @@ struct SequenceHead {
 
   TW_FN int mask_at(int set) const { return kWords + count_bits(sets & low_bits(set)); }
   TW_FN int kinds_at() const { return kWords + count_bits(sets); }
-    TW_FN int unary_at(int groups) const { return kinds_at() + words_for(groups * kind_bits); }
+  TW_FN int unary_at(int groups) const { return kinds_at() + words_for(groups * kind_bits); }
   TW_FN int fixed_at(int groups) const { return unary_at(groups) + unary_words; }
   TW_FN int end(int groups, int fixed) const { return fixed_at(groups) + words_for(fixed); }
 };

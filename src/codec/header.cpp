@@ -71,7 +71,7 @@ Header Header::of(NumberType type, const std::vector<std::int64_t>& shape, bool 
   header.type = type;
   header.rank = static_cast<int>(shape.size());
   header.is_transposed = is_transposed;
-    header.shape = header.reordered(in_three_axes(shape, 1));
+  header.shape = header.reordered(in_three_axes(shape, 1));
   header.block = block_shape_for(header.shape);
   return header;
 }
@@ -131,7 +131,7 @@ std::array<std::byte, kHeaderBytes> Header::serialise() const {
 }
 
 CompressedInfo Header::info() const {
-    return {kFormatVersion, type, own_axes(reordered(shape)), bound,
+  return {kFormatVersion, type, own_axes(reordered(shape)), bound,
           attachment_at() + attachment_bytes};
 }
 
@@ -156,7 +156,6 @@ std::string Header::damage_at(const Index<3>& begin) const {
   return concat("is damaged in the block at ", format_shape(own_axes(reordered(begin))),
                 ", or in its entry in the index");
 }
-
 
 Index<3> Header::reordered(Index<3> index) const {
   if (is_transposed) std::swap(index[3 - rank], index[2]);

@@ -48,7 +48,7 @@ struct Header {
   /// Takes three axes from the array's order to the stored one, or back.
   Index<3> reordered(Index<3> index) const;
 
-    /// Without the leading axes that were added.
+  /// Without the leading axes that were added.
   std::vector<std::int64_t> own_axes(const Index<3>& index) const;
 
   /// For a box in the array's order.

@@ -5,7 +5,6 @@
 #include <cstdint>
 #include <optional>
 
-
 #include "codec/model.hpp"
 #include "codec/order.hpp"
 
@@ -62,9 +61,7 @@ struct Outlet {
            is_within(at.x - begin.x, shape.x);
   }
 
-  TW_FN T* cell(const Triple& at) const {
-    return data + (first + at.z * strides[0] + at.y * strides[1] + at.x * strides[2]);
-  }
+  TW_FN T* cell(const Triple& at) const { return data + (first + offset_of(strides, at)); }
 
   TW_FN void put(const Triple& at, T value) const {
     if (wants(at)) *cell(at) = finished(value);

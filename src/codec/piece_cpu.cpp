@@ -27,8 +27,8 @@ HWY_FLATTEN int encode_block(BlockEncoder<T>& encoder, const Encoding<T>& job, c
 }
 
 template <class T>
-HWY_FLATTEN bool decode_block(BlockDecoder<T>& decoder, const Decoding<T>& job,
-                              std::int64_t number, const Orders::Tables& orders) {
+HWY_FLATTEN bool decode_block(BlockDecoder<T>& decoder, const Decoding<T>& job, std::int64_t number,
+                              const Orders::Tables& orders) {
   const Block block = job.wanted[number];
   return decoder.decode(job.locate(number, block.shape.size()),
                         place_term(job.piece.origin, block.begin), block.shape,

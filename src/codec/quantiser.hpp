@@ -32,8 +32,10 @@ struct Tolerance {
   }
 
   /// A rounded difference that is below the bound was so before rounding too.
+  TW_FN bool is_close(T value, T decoded) const { return std::fabs(value - decoded) < bound; }
+
   TW_FN bool allows(T value, T decoded) const {
-    return static_cast<int>(std::fabs(value - decoded) < bound) |
+    return static_cast<int>(is_close(value, decoded)) |
            static_cast<int>(bits_of(value) == bits_of(decoded));
   }
 
@@ -45,9 +47,9 @@ struct Tolerance {
 /// What a block's values are measured from, by three of them.
 template <class T>
 struct Background {
-  TW_FN Background(const T* first, const View<const T, 3>& values, const Triple& shape) {
-    const T centre = first[offset_of(values, Triple{shape.z / 2, shape.y / 2, shape.x / 2})];
-    const T last = first[offset_of(values, Triple{shape.z - 1, shape.y - 1, shape.x - 1})];
+  TW_FN Background(const T* first, const Index<3>& strides, const Triple& shape) {
+    const T centre = first[offset_of(strides, Triple{shape.z / 2, shape.y / 2, shape.x / 2})];
+    const T last = first[offset_of(strides, Triple{shape.z - 1, shape.y - 1, shape.x - 1})];
     commonest = bits_of(*first) == bits_of(last) ? last : centre;
     origin = is_finite(commonest) ? commonest
              : is_finite(centre)  ? centre
@@ -66,6 +68,20 @@ struct Survey {
   int outliers = 0;  // Values that the commonest cannot stand for.
   int holes = 0;
   int first_hole = wavelet::kCubeSize;
+
+  /// A quicker add(), which has given the same if the survey ends up is_ordinary().
+  template <class T>
+  TW_FN float add_ordinary(T value, const Background<T>& background,
+                           const Tolerance<T>& tolerance) {
+    const T difference = value - background.origin;
+    const auto distance = static_cast<float>(difference * tolerance.per_step);
+    spread = max(spread, static_cast<int>(bits_of(distance) & low_bits(31)));
+    outliers += static_cast<int>(std::fabs(difference) >= tolerance.bound);
+    return distance;
+  }
+
+  /// False if there is a hole, or the bound is 0.
+  TW_FN bool is_ordinary() const { return is_finite(from_bits<float>(spread)); }
 
   /// Returns the value in steps from the origin, or 0 for a hole. Masks let a loop vectorise.
   template <class T>
@@ -123,17 +139,19 @@ class Plan {
             has_fill ? value(survey_.first_hole) : 0};
   }
 
-  /// A coefficient of the surveyed values, in the model's steps. It rounds a little towards zero,
-  /// since zeros are cheap.
-  TW_FN int quantised(float coefficient) const {
+  /// A coefficient of the surveyed values, in whole steps of the model. It rounds a little towards
+  /// zero, since zeros are cheap.
+  TW_FN float quantised(float coefficient) const {
     const auto scale = from_bits<float>((127 - shift_) << 23);
     const float nudge = std::copysign(0.45F, coefficient);
-    return clamp(static_cast<int>(std::fma(coefficient, scale, nudge)), -kMostCount, kMostCount);
+    const auto steps = static_cast<int>(std::fma(coefficient, scale, nudge));
+    return static_cast<float>(clamp(steps, -kMostCount, kMostCount));
   }
 
   static constexpr Word kException = ~Word{0};
 
   /// The symbol that brings a prediction within the bound, which it is not yet; or kException.
+  /// A wavelet is tried only with a bound above 0, so is_close() decides.
   TW_FN Word correction(T value, T prediction, const Model<T>& model) const {
     if (!is_finite(value)) {
       return model.has_fill && bits_of(value) == bits_of(model.fill) ? 1 : kException;
@@ -142,11 +160,13 @@ class Plan {
     const T count = std::fma(error, tolerance_.per_step, std::copysign(T{0.5}, error));
     if (!(std::fabs(count) >= 1 && std::fabs(count) < kMostCount / 2)) return kException;
     const Word symbol = to_symbol(static_cast<int>(count)) + Word{model.has_fill};
-    return tolerance_.allows(value, model.corrected(prediction, symbol)) ? symbol : kException;
+    return tolerance_.is_close(value, model.corrected(prediction, symbol)) ? symbol : kException;
   }
 
   TW_FN bool can_be_flat() const { return flat_words() <= room_; }
-  TW_FN Model<T> flat() const { return {Coder::flat, false, survey_.outliers, background_.commonest}; }
+  TW_FN Model<T> flat() const {
+    return {Coder::flat, false, survey_.outliers, background_.commonest};
+  }
   TW_FN int flat_words() const { return flat().words() + exception_words<T>(survey_.outliers); }
 
  private:
@@ -154,7 +174,8 @@ class Plan {
   // more, corrections bring the rest.
   static constexpr int kSpreadBits = 18;
   static constexpr int kMostShift = 24;
-  static constexpr int kMostCount = (kMostSymbol - 1) / 2;
+  static constexpr int kMostCount = (1 << 26) - 4;  // A float holds it exactly.
+  static_assert(to_symbol(kMostCount) <= kMostSymbol);
   static constexpr int kFewWords = 16;
   static constexpr int kFewHoles = 256;  // Below this, exceptions cost less than a fill's symbol.
 

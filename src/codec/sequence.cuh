@@ -19,9 +19,8 @@ struct Exchange {
   uint4 up_to_warps[cuda::kWarp];
   int unary_starts[kMostGroups + 1];
 };
-static_assert(sizeof(Exchange) <= wavelet::gpu::kSpareBytes);
 
-__device__ inline Exchange& exchange() { return *reinterpret_cast<Exchange*>(cuda::shared_memory()); }
+__device__ inline Exchange& exchange() { return wavelet::gpu::spare<Exchange>(); }
 
 template <class T>
 __device__ T sum_up_to_lane(T value) {
@@ -80,10 +79,24 @@ struct Taken {
   }
 };
 
-/// Each thread brings its group. Returns the words written, or kFailed. It is a barrier too.
-__device__ TW_INLINE int write_sequence(const Symbols& symbols, Word* words, int room) {
-  const GroupCode code = choose_code(symbols);
-  const auto [up_to, total] = sum_over_threads(Taken::by(code.kind, code.kind > 0, code.unary_bits));
+/// `load(k, four)` gives the symbols of the thread's group from `k` on. They are loaded for each
+/// use, the last time after a barrier: registers would not hold them. Returns the words written, or
+/// kFailed.
+template <class Load>
+__device__ TW_INLINE int write_sequence(const Load& load, Word* words, int room) {
+  const auto each = [&](const auto& visit) {
+#pragma unroll 2
+    for (int k = 0; k < kGroup; k += kFour) {
+      Word four[kFour];
+      load(k, four);
+#pragma unroll
+      for (int j = 0; j < kFour; ++j) visit(k + j, four[j]);
+    }
+  };
+  const GroupCode code = choose_code(each);
+
+  const auto [up_to, total] =
+      sum_over_threads(Taken::by(code.kind, code.kind > 0, code.unary_bits));
   if (room < 1) return kFailed;
   if (total.sets == 0) {
     if (thread() == 0) words[0] = 0;
@@ -95,6 +108,7 @@ __device__ TW_INLINE int write_sequence(const Symbols& symbols, Word* words, int
   const Word mask = __ballot_sync(cuda::kAllLanes, code.kind > 0);
   if (thread() == 0) head.write(words);
   if (lane() == 0 && mask != 0) words[head.mask_at(warp())] = mask;
+  TW_ROLLED
   for (int at = head.kinds_at() + thread(); at < length; at += kThreads) words[at] = 0;
   __syncthreads();
   if (code.kind == 0) return length;
@@ -105,16 +119,16 @@ __device__ TW_INLINE int write_sequence(const Symbols& symbols, Word* words, int
   BitWriter fixed(words + head.fixed_at(total.groups()), up_to.fixed() - fixed_bits(code.kind));
   BitWriter unary(words + head.unary_at(total.groups()),
                   static_cast<int>(up_to.unary) - code.unary_bits);
-  write_group(symbols, code, fixed, unary);
+  write_group(each, code, fixed, unary);
   fixed.flush();
   unary.flush();
   return length;
 }
 
-/// Calls `use(k, symbol)` for the thread's group, as read_group does, after a barrier. Returns the
-/// words read, or kFailed.
-template <class Use>
-__device__ TW_INLINE int read_sequence(const Word* words, int length, const Use& use) {
+/// Calls read_group for the thread's group, after a barrier. Returns the words read, or kFailed.
+template <class One, class Four>
+__device__ TW_INLINE int read_sequence(const Word* words, int length, const One& one,
+                                       const Four& four) {
   if (length < 1) return kFailed;
   if (words[0] == 0) return 1;
   const auto head = SequenceHead::read(words);
@@ -138,6 +152,7 @@ __device__ TW_INLINE int read_sequence(const Word* words, int length, const Use&
   const int begin = thread() * share;
   const int end = min(begin + share, head.unary_words);
   int ones = 0;
+  TW_ROLLED
   for (int at = begin; at < end; ++at) ones += count_bits(unary_words[at]);
   if (__syncthreads_or(kind > kMostKind) != 0) return kFailed;
   const auto [up_to, total] = sum_over_threads(Taken::by(kind, kind >= kFirstRice, ones));
@@ -145,6 +160,7 @@ __device__ TW_INLINE int read_sequence(const Word* words, int length, const Use&
   if (used > length || total.unary != static_cast<Word>(total.groups() * kGroup)) return kFailed;
   int* starts = exchange().unary_starts;
   if (thread() == 0) starts[0] = 0;
+  TW_ROLLED
   for (int at = begin, before = static_cast<int>(up_to.unary) - ones; at < end; ++at) {
     const Word word = unary_words[at];
     const int wanted = kGroup - before % kGroup;
@@ -158,14 +174,23 @@ __device__ TW_INLINE int read_sequence(const Word* words, int length, const Use&
 
   BitReader fixed(words + head.fixed_at(groups), up_to.fixed() - fixed_bits(kind));
   UnaryReader unary(unary_words, kind >= kFirstRice ? starts[up_to.groups() - 1] : 0);
-  read_group(kind, fixed, unary, use);
+  read_group(kind, fixed, unary, one, four);
   return used;
 }
 
-/// Where coefficient `k` of the thread's group is in a cube's tile.
-__device__ inline int brick_slot(int k) {
-  using wavelet::gpu::Cube;
-  return Cube::slot(brick_start(thread())) + Cube::slot(brick_row(k / kBrick.x)) + k % kBrick.x;
-}
+/// The coefficients of the thread's group, in the tile of a cube.
+class Brick {
+ public:
+  __device__ explicit Brick(float* tile)
+      : first_(tile + wavelet::gpu::Cube::slot(brick_start(thread()))) {}
+
+  __device__ float* at(int k) const {
+    using namespace wavelet::gpu;
+    return first_ + (k >> 4) * kPlanePitch + (k >> 2 & 3) * kRowPitch + (k & 3);
+  }
+
+ private:
+  float* first_;
+};
 
 }  // namespace tilework::detail::codec::gpu

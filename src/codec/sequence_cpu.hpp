@@ -8,10 +8,20 @@
 
 namespace tilework::detail::codec {
 
+struct Symbols {
+  Word of[kGroup];
+
+  template <class Visit>
+  void operator()(const Visit& visit) const {
+    TW_ROLLED  // Unrolled first, it would not be vectorised.
+        for (int k = 0; k < kGroup; ++k) visit(k, of[k]);
+  }
+};
+
 class SequenceWriter {
  public:
   /// Where to put the symbols of the next group, before keep().
-  Symbols& next() { return symbols_[count_]; }
+  Word* next() { return symbols_[count_].of; }
 
   /// Groups are kept in rising order. Those left out are zeros.
   void keep(int group) {
@@ -68,8 +78,9 @@ class SequenceWriter {
   int unary_ = 0;
 };
 
-/// Calls `use(group, k, symbol)` as read_group does. Returns the words read, or kFailed.
-template <class Use>
+/// Calls `use(group, k, symbol)` for each symbol that is not zero, and perhaps for zeros too if
+/// that does no harm. Returns the words read, or kFailed.
+template <bool TakesZeros, class Use>
 int read_sequence(const Word* words, int length, const Use& use) {
   if (length < 1) return kFailed;
   if (words[0] == 0) return 1;
@@ -101,7 +112,8 @@ int read_sequence(const Word* words, int length, const Use& use) {
     for (Word mask = words[head.mask_at(set)]; mask != 0; mask &= mask - 1) {
       const int group = set * 32 + lowest_bit(mask);
       const int kind = head.least_kind + static_cast<int>(kinds.take(head.kind_bits));
-      read_group(kind, fixed, unary, [&](int k, Word symbol) { use(group, k, symbol); });
+      const auto one = [&](int k, Word symbol) { use(group, k, symbol); };
+      read_group(kind, fixed, unary, one, OneByOne<decltype(one), TakesZeros>{one});
     }
   }
   return end;

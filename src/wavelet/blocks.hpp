@@ -4,8 +4,8 @@
 #include <cstdint>
 #include <limits>
 
-#include "core/bits.hpp"
 #include "core/math.hpp"
+#include "wavelet/steps.hpp"
 
 namespace tilework::detail::wavelet {
 
@@ -84,7 +84,7 @@ class Blocks {
 TW_FN inline int sorted_position(int position, int length) {
   if (position == 0) return 0;
   const int levels = lowest_bit(position) + 1;
-  return ((length - 1) >> levels) + 1 + (position >> levels);
+  return level_length(length, levels) + (position >> levels);
 }
 
 TW_FN inline Triple sorted_position(const Triple& position, const Triple& shape) {
@@ -92,9 +92,8 @@ TW_FN inline Triple sorted_position(const Triple& position, const Triple& shape)
           sorted_position(position.x, shape.x)};
 }
 
-template <class T>
-TW_FN std::int64_t offset_of(const View<T, 3>& view, const Triple& position) {
-  return position.z * view.stride(0) + position.y * view.stride(1) + position.x * view.stride(2);
+TW_FN inline std::int64_t offset_of(const Index<3>& strides, const Triple& position) {
+  return position.z * strides[0] + position.y * strides[1] + position.x * strides[2];
 }
 
 /// Calls `visit(number, position)` for each position of a block, in C order.

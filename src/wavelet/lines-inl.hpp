@@ -90,7 +90,7 @@ class Stretch {
   static constexpr bool kIsForward = Way == Direction::forward;
 
  public:
-    TW_FN TW_INLINE void start(const Line& line, int length, int begin, int end) {
+  TW_FN TW_INLINE void start(const Line& line, int length, int begin, int end) {
     line_ = line;
     begin_ = begin;
     end_ = end;
@@ -151,3 +151,41 @@ class Stretch {
   V stages_[kSteps];  // The latest entry that has been through 0, 1, 2 and 3 steps.
   V tail_[4];
 };
+
+/// Every level of a line of 2 to `Most` entries, which are lifted in registers and put back where
+/// they lay. Registers past its end hold nothing of use, and no entry of the line reads them.
+template <Direction Way, int Most, class Line>
+TW_FN TW_INLINE void transform_short(const Line& line, int length) {
+  constexpr bool kIsForward = Way == Direction::forward;
+  constexpr int kLevels = 5;
+  static_assert(Most <= 1 << kLevels);
+  typename Line::Entry entries[Most];
+  TW_UNROLL
+  for (int at = 0; at < Most; ++at) entries[at] = line.get(min(at, length - 1));
+  TW_UNROLL
+  for (int turn = 0; turn < kLevels; ++turn) {
+    const int apart = 1 << level_in_turn<Way>(turn, kLevels);
+    if (apart >= Most || apart >= length) continue;
+    const auto scale = [&] {
+      TW_UNROLL
+      for (int at = 0; at < Most; at += apart) {
+        entries[at] = scaled(entries[at], gain<Way>((at & apart) != 0));
+      }
+    };
+    if (!kIsForward) scale();
+    TW_UNROLL
+    for (int step = 0; step < kSteps; ++step) {
+      TW_UNROLL
+      for (int at = (step % 2 == 0) == kIsForward ? apart : 0; at < Most; at += 2 * apart) {
+        const auto before = entries[at == 0 ? apart : at - apart];
+        const auto after = at + apart < Most && at + apart < length ? entries[at + apart] : before;
+        entries[at] = lifted(entries[at], step_weight<Way>(step), before, after);
+      }
+    }
+    if (kIsForward) scale();
+  }
+  TW_UNROLL
+  for (int at = 0; at < Most; ++at) {
+    if (at < length) line.set(at, entries[at]);
+  }
+}

@@ -5,9 +5,8 @@
 #include <cmath>
 
 #include "core/bits.hpp"
-
-// For functions on arrays that must stay in registers.
-#define TW_INLINE inline __attribute__((always_inline))
+#include "core/hints.hpp"
+#include "tilework/core/arithmetic.hpp"
 
 namespace tilework::detail::wavelet {
 
@@ -45,24 +44,19 @@ TW_FN inline float scaled(float entry, float factor) {
 
 TW_FN inline int count_levels(int length) { return bit_width(length - 1); }
 
-/// A level of a line that is lifted where it lies: `length` entries, `1 << shift` apart.
-struct Level {
-  int shift;
-  int length;
-};
+/// The entries of a level. In a line that is lifted where it lies, they are `1 << level` apart.
+TW_FN constexpr int level_length(int length, int level) { return ((length - 1) >> level) + 1; }
 
-/// The level that `Way` takes in its turn.
+/// Of `count` levels, the one that `Way` takes in its turn.
 template <Direction Way>
-TW_FN Level level_of(int length, int turn) {
-  const int shift = Way == Direction::forward ? turn : count_levels(length) - 1 - turn;
-  return {shift, ((length - 1) >> shift) + 1};
+TW_FN constexpr int level_in_turn(int turn, int count) {
+  return Way == Direction::forward ? turn : count - 1 - turn;
 }
 
 /// A position mirrored about the ends of a line of two or more.
 TW_FN constexpr int mirrored(int position, int length) {
-  while (position < 0 || position >= length) {
-    position = position < 0 ? -position : 2 * length - 2 - position;
-  }
+  position = magnitude(position);
+  while (position >= length) position = magnitude(2 * length - 2 - position);
   return position;
 }
 

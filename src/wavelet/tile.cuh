@@ -1,147 +1,98 @@
 // The transform of one block by the 1024 threads of a thread block, in a tile of fast memory.
 //
-// In a cube, a thread lifts a whole line in its registers. A warp takes a plane along y and x, and
-// after one barrier the lines along z. Any other block is lifted where it lies in the tile, a level
-// at a time, by as many threads to a line as there are to spare.
+// A thread lifts a whole line of up to 32 in its registers. In a cube, a warp takes a plane along y
+// and x, and after one barrier the lines along z. Longer lines, which thin blocks have, are shared
+// between threads a level at a time, until 32 lows are left.
 #pragma once
 
 #include <cstdint>
+#include <type_traits>
 
-#include "core/cuda_runtime.hpp"
-#include "tilework/core/launch.cuh"
-#include "wavelet/transform.hpp"
+#include "wavelet/turns.cuh"
 
 namespace tilework::detail::wavelet::gpu {
 
 #include "wavelet/lines-inl.hpp"
 
-inline constexpr int kThreads = kSide * kSide;
-inline constexpr int kRowPitch = kSide + 4;
-inline constexpr int kPlanePitch = kSide * kRowPitch;
-inline constexpr int kTileFloats = kSide * kPlanePitch;
-
-/// The start of shared memory is left to the kernel.
-inline constexpr int kSpareBytes = 6 << 10;
-
-
-__device__ inline int thread() { return static_cast<int>(threadIdx.x % kThreads); }
-__device__ inline int lane() { return thread() % cuda::kWarp; }
-__device__ inline int warp() { return thread() / cuda::kWarp; }
-
-/// A tile for each thread block of a kernel whose blocks stay and take turns. It is in shared
-/// memory where the card has enough, and otherwise in scratch that mostly stays in the L2 cache.
-class Tiles {
- public:
-    Tiles(const Device& device, std::int64_t turns)
-      : blocks_{min(turns, cuda::multiprocessors(device)), kThreads,
-                kSpareBytes + kTileFloats * sizeof(float)} {
-    if (blocks_.shared_bytes <= most_tile_bytes(device)) return;
-    blocks_.shared_bytes = kSpareBytes;
-    scratch_ = Array<float, 1>::uninitialized(device, {blocks_.count * kTileFloats});
-  }
-
-  /// Both kernels take the scratch first, and pass it to own_tile.
-  template <class Kernel, class... Arguments>
-  void launch(const Device& device, Kernel with_shared, Kernel with_scratch,
-              const Arguments&... arguments) {
-    cuda::launch(device, scratch_.empty() ? with_shared : with_scratch, blocks_, scratch_.data(),
-                 arguments...);
-  }
-
- private:
-  cuda::Blocks blocks_;
-  Array<float, 1> scratch_;
-};
-
-template <bool IsShared>
-__device__ float* own_tile(float* scratch) {
-  return IsShared ? reinterpret_cast<float*>(cuda::shared_memory() + kSpareBytes)
-                  : scratch + std::int64_t{blockIdx.x} * kTileFloats;
-}
-
-/// Starts to bring a block into the L2 cache, while the one before it is worked on.
-template <class T>
-__device__ void prefetch(const View<T, 3>& volume, const Block& block) {
-  if (volume.stride(2) != 1) return;
-  constexpr int kPiece = 128 / sizeof(T);
-    const auto fetch = [&](const Triple& at) {
-    asm volatile("prefetch.global.L2 [%0];" ::"l"(&volume(block.begin) + offset_of(volume, at)));
-  };
-  if (block.shape.is_cube()) {
-    for (int x = 0; x < kSide; x += kPiece) fetch({warp(), lane(), x});
-    return;
-  }
-  const int pieces = ceil_div(block.shape.x, kPiece);
-  for (int k = thread(); k < block.shape.z * block.shape.y * pieces; k += kThreads) {
-    const int row = k / pieces;
-    fetch({row / block.shape.y, row % block.shape.y, k % pieces * kPiece});
-  }
-}
-
 using Side = RegisterLine<float, kSide>;
 
 template <class Stride>
-__device__ TW_INLINE Side load_side(const float* first, Stride stride) {
+__device__ TW_INLINE Side load_side(const float* next, Stride stride) {
   Side side;
 #pragma unroll
-  for (int k = 0; k < kSide; ++k) side.set(k, first[k * stride]);
+  for (int k = 0; k < kSide; ++k, next += stride) side.set(k, *next);
   return side;
 }
 
 template <class Stride>
-__device__ TW_INLINE void store_side(const Side& side, float* first, Stride stride) {
+__device__ TW_INLINE void store_side(const Side& side, float* next, Stride stride) {
 #pragma unroll
-  for (int k = 0; k < kSide; ++k) first[k * stride] = side.get(k);
+  for (int k = 0; k < kSide; ++k, next += stride) *next = side.get(k);
 }
 
-/// Moves four neighbours of a tile in one instruction.
-template <class Word>
-__device__ TW_INLINE void load_four(const float* first, Word* words) {
+template <Direction Way>
+__device__ TW_INLINE Side transformed(const Side& side) {
+  Side result;
+  transform_side<Way>(side, result);
+  return result;
+}
+
+/// Moves 16 aligned bytes in one instruction.
+template <class Part>
+__device__ TW_INLINE void load_four(const float* first, Part* parts) {
   const float4 four = *reinterpret_cast<const float4*>(first);
-  memcpy(words, &four, sizeof(four));
+  memcpy(parts, &four, sizeof(four));
 }
 
 __device__ TW_INLINE void store_four(const float* values, float* first) {
   *reinterpret_cast<float4*>(first) = {values[0], values[1], values[2], values[3]};
 }
 
+struct Unchanged {
+  __device__ float operator()(float entry) const { return entry; }
+};
+
 /// A block of 32x32x32. The padding of its rows suits both columns and four floats of each row.
 struct Cube {
+  __device__ explicit Cube(const Triple& /*shape*/) {}
+
   __device__ static constexpr int size() { return kCubeSize; }
 
   /// Where the block's value `number`, in C order, is in the tile.
-  __device__ static int slot(int number) { return number + (kRowPitch - kSide) * (number / kSide); }
-
-  __device__ static Triple position(int number) {
-    return {number / kThreads, number / kSide % kSide, number % kSide};
+  __device__ static int slot(unsigned number) {
+    return static_cast<int>(number + (kRowPitch - kSide) * (number / kSide));
   }
 
-  /// Takes the line along y at (warp, lane), and returns the one along z at (warp, lane). All that
-  /// used the warp's plane of the tile before must have finished.
+  __device__ static Triple position(int number) {
+    return {number >> 10, number >> 5 & (kSide - 1), number & (kSide - 1)};
+  }
+
+  /// Takes the transformed line along y at (warp, lane), transforms along x, and returns the line
+  /// along z at (warp, lane). All that used the warp's plane before must have finished.
   template <Direction Way>
-  __device__ TW_INLINE static Side transform(Side side, float* tile) {
+  __device__ TW_INLINE static Side from_y_to_z(Side side, float* tile) {
     float* plane = tile + warp() * kPlanePitch;
-    Side result;
-    transform_side<Way>(side, result);
-    store_side(result, plane + lane(), kRowPitch);
+    store_side(side, plane + lane(), kRowPitch);
     __syncwarp();
     float* row = plane + lane() * kRowPitch;
 #pragma unroll
     for (int x = 0; x < kSide; x += 4) load_four(row + x, side.entries + x);
-    transform_side<Way>(side, result);
+    side = transformed<Way>(side);
 #pragma unroll
-    for (int x = 0; x < kSide; x += 4) store_four(result.entries + x, row + x);
+    for (int x = 0; x < kSide; x += 4) store_four(side.entries + x, row + x);
     __syncthreads();
-    transform_side<Way>(load_side(tile + slot(thread()), kPlanePitch), result);
-    return result;
+    return load_side(tile + slot(thread()), kPlanePitch);
   }
 
-  /// In the tile, after a barrier. Each thread then has the values `thread() + k * kThreads`,
-  /// and needs another barrier for the rest.
-  template <Direction Way>
-  __device__ TW_INLINE static void transform(float* tile) {
-    const Side side = load_side(tile + warp() * kPlanePitch + lane(), kRowPitch);
-    store_side(transform<Way>(side, tile), tile + slot(thread()), kPlanePitch);
+  /// In the tile, after a barrier. Each thread then has its own values, `thread() + k * kThreads`,
+  /// and needs another barrier for the rest. Each result has been through `finish`.
+  template <Direction Way, class Finish = Unchanged>
+  __device__ TW_INLINE static void transform(float* tile, const Finish& finish = {}) {
+    Side side = transformed<Way>(load_side(tile + warp() * kPlanePitch + lane(), kRowPitch));
+    side = transformed<Way>(from_y_to_z<Way>(side, tile));
+#pragma unroll
+    for (float& entry : side.entries) entry = finish(entry);
+    store_side(side, tile + slot(thread()), kPlanePitch);
   }
 };
 
@@ -151,7 +102,6 @@ class AnyBlock {
   __device__ explicit AnyBlock(const Triple& shape)
       : shape_(shape), per_row_(reciprocal(shape.x)), per_plane_(reciprocal(shape.y)) {}
 
-  
   __device__ int size() const { return shape_.size(); }
   __device__ static int slot(int number) { return number + (number >> 5); }
 
@@ -161,13 +111,23 @@ class AnyBlock {
     return {z, row - z * shape_.y, number - row * shape_.x};
   }
 
-  template <Direction Way>
-  __device__ void transform(float* tile) const {
+  template <Direction Way, class Finish = Unchanged>
+  __device__ TW_INLINE void transform(float* tile, const Finish& finish = {}) const {
 #pragma unroll 1
     for (int turn = 0; turn < 3; ++turn) {
       const int length = turn == 0 ? shape_.y : turn == 1 ? shape_.x : shape_.z;
       const int stride = turn == 0 ? shape_.x : turn == 1 ? 1 : shape_.y * shape_.x;
-      if (length > 1) transform_axis<Way>(tile, length, stride);
+      if (length == 1) continue;
+      const Axis axis{tile, size() / length, length, stride, max(count_levels(length) - 5, 0)};
+      if (Way == Direction::forward) axis.long_levels<Way>();
+      axis.short_levels<Way>();
+      if (Way == Direction::inverse) axis.long_levels<Way>();
+    }
+    if constexpr (!std::is_same_v<Finish, Unchanged>) {
+#pragma unroll 4
+      for (int at = slot(thread()); at < slot(size()); at += slot(kThreads)) {
+        tile[at] = finish(tile[at]);
+      }
     }
   }
 
@@ -184,38 +144,64 @@ class AnyBlock {
     }
   };
 
+  // Both members end with a barrier.
+  struct Axis {
+    float* tile;
+    int lines;
+    int length;
+    int stride;
+    int long_count;  // The levels of more than 32 entries.
+
+    __device__ Line line(int number, int shift) const {
+      return {tile, number / stride * stride * length + number % stride, stride << shift};
+    }
+
+    template <Direction Way>
+    __device__ TW_INLINE void short_levels() const {
+      const int left = level_length(length, long_count);
+      for (int number = thread(); number < lines; number += kThreads) {
+        const Line own = line(number, long_count);
+        if (left <= 4) {
+          transform_short<Way, 4>(own, left);
+        } else if (left <= 12) {
+          transform_short<Way, 12>(own, left);
+        } else {
+          transform_short<Way, kSide>(own, left);
+        }
+      }
+      __syncthreads();
+    }
+
+    template <Direction Way>
+    __device__ TW_INLINE void long_levels() const {
+      if (long_count == 0) return;
+      // Neighbouring threads take neighbouring memory.
+      const int sharers = kThreads / lines;
+      const int own = stride == 1 ? thread() / sharers : thread() % lines;
+      const int share = stride == 1 ? thread() % sharers : thread() / lines;
+      const Line whole = line(own, 0);
+      for (int turn = 0; turn < long_count; ++turn) {
+        const int shift = level_in_turn<Way>(turn, long_count);
+        const int entries = level_length(length, shift);
+        const int each = round_up(max(ceil_div(entries, sharers), 8), 2);
+        const int begin = share * each;
+        const bool has_work = own < lines && begin < entries;
+        Stretch<Way, Line> stretch;
+        if (has_work) {
+          stretch.start({tile, whole.first, stride << shift}, entries, begin,
+                        min(begin + each, entries));
+        }
+        __syncthreads();
+        if (has_work) stretch.run();
+        __syncthreads();
+      }
+    }
+  };
+
   // Exact while both numbers are at most 2^15.
   __device__ static unsigned reciprocal(int divisor) { return ceil_div(1U << 30, divisor); }
   __device__ static int divide(int number, unsigned reciprocal) {
     return static_cast<int>(__umulhi(4U * number, reciprocal));
-  }
-
-  template <Direction Way>
-  __device__ void transform_axis(float* tile, int length, int stride) const {
-    const int lines = size() / length;
-    const int sharers = clamp(kThreads / lines, 1, ceil_div(length, 8));
-    // Neighbouring threads take neighbouring memory.
-    const int at_once = kThreads / sharers;
-    const int own = stride == 1 ? thread() / sharers : thread() % at_once;
-    const int share = stride == 1 ? thread() % sharers : thread() / at_once;
-    for (int line = own; line - own < lines; line += kThreads) {
-      const int first = line / stride * stride * length + line % stride;
-      for (int turn = 0; turn < count_levels(length); ++turn) {
-        const Level level = level_of<Way>(length, turn);
-        const int each = round_up(max(ceil_div(level.length, sharers), 8), 2);
-        const int begin = share * each;
-        const bool has_work = line < lines && share < sharers && begin < level.length;
-        Stretch<Way, Line> stretch;
-        if (has_work) {
-          stretch.start({tile, first, stride << level.shift}, level.length, begin,
-                        min(begin + each, level.length));
-        }
-        if (each < level.length) __syncthreads();
-        if (has_work) stretch.run();
-        if (sharers > 1) __syncthreads();
-      }
-    }
-    __syncthreads();
   }
 
   Triple shape_;
@@ -223,23 +209,52 @@ class AnyBlock {
   unsigned per_plane_;
 };
 
-/// Calls `use(number, read(position))` for the thread's values of a block, with several reads in
-/// flight at once.
-template <class Layout, class Read, class Use>
-__device__ TW_INLINE void each_value(const Layout& layout, const Read& read, const Use& use) {
-  constexpr int kBatch = 8;
-  for (int first = 0; first < layout.size(); first += kBatch * kThreads) {
-    decltype(read(Triple{})) values[kBatch] = {};
+/// The values that are in flight at once, for each thread.
+inline constexpr int kBatch = 8;
+
+/// Calls `use(k, cell, read(position))` for each of the thread's own values, and its cell of the
+/// tile. Its number is `thread() + k * kThreads`.
+template <class Read, class Use>
+__device__ TW_INLINE void each_own(const AnyBlock& layout, float* tile, const Read& read,
+                                   const Use& use) {
+  const int count = ceil_div(layout.size() - thread(), kThreads);
+  float* cells = tile + AnyBlock::slot(thread());
+#pragma unroll 1
+  for (int first = 0; first < count; first += kBatch) {
+    decltype(read(Triple{})) values[kBatch];
 #pragma unroll
     for (int k = 0; k < kBatch; ++k) {
-      const int number = (first + k * kThreads) | thread();
-      if (number < layout.size()) values[k] = read(layout.position(number));
+      values[k] = read(layout.position(thread() + min(first + k, count - 1) * kThreads));
     }
 #pragma unroll
     for (int k = 0; k < kBatch; ++k) {
-      const int number = (first + k * kThreads) | thread();
-      if (number < layout.size()) use(number, values[k]);
+      if (first + k < count)
+        use(first + k, cells[(first + k) * AnyBlock::slot(kThreads)], values[k]);
     }
+  }
+}
+
+/// The same for the values of a block in global memory, which nothing writes meanwhile.
+template <class T, class Use>
+__device__ TW_INLINE void each_own(const AnyBlock& layout, float* tile, const T* first,
+                                   const Index<3>& strides, const Use& use) {
+  each_own(
+      layout, tile, [&](const Triple& at) { return __ldg(first + offset_of(strides, at)); }, use);
+}
+
+template <class T, class Use>
+__device__ TW_INLINE void each_own(Cube /*layout*/, float* tile, const T* first,
+                                   const Index<3>& strides, const Use& use) {
+  constexpr int kInFlight = 64 / sizeof(T);
+  const T* next = first + offset_of(strides, {0, warp(), lane()});
+  float* cells = tile + Cube::slot(thread());
+#pragma unroll 1
+  for (int z = 0; z < kSide; z += kInFlight) {
+    T values[kInFlight];
+#pragma unroll
+    for (int k = 0; k < kInFlight; ++k, next += strides[0]) values[k] = __ldg(next);
+#pragma unroll
+    for (int k = 0; k < kInFlight; ++k) use(z + k, cells[(z + k) * kPlanePitch], values[k]);
   }
 }
 

@@ -26,8 +26,7 @@ void transform_cube(Direction way, const Rows& cube, float* scratch, const float
 
 /// Transforms a contiguous block of any shape. Coefficients stay where they are lifted: see
 /// sorted_position.
-void transform_any(Direction way, float* block, const Triple& shape);
-
+void transform_any(Direction way, float* block, const Triple& shape, float* scratch);
 
 }  // namespace cpu
 

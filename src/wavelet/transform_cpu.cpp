@@ -3,6 +3,8 @@
 // The lanes of a vector are neighbouring lines. A cube's planes go through the first-level cache,
 // where they are transposed to reach x. Its lines along z then take one more pass.
 
+#include <algorithm>
+
 #include "wavelet/transform.hpp"
 #include "wavelet/vector_targets.hpp"
 
@@ -31,7 +33,7 @@ struct FloatLine {
 #if HWY_NATIVE_FMA && HWY_TARGET != HWY_SCALAR
 
 namespace hn = hwy::HWY_NAMESPACE;
-using Tag = hn::CappedTag<float, 8>;
+using Tag = hn::CappedTag<float, 16>;
 using Vector = hn::Vec<Tag>;
 
 TW_INLINE Vector lifted(Vector entry, float weight, Vector before, Vector after) {
@@ -61,7 +63,8 @@ TW_INLINE hn::Vec<Part> load_fours(Part part, const float* first) {
     return hn::LoadU(part, first);
   } else {
     const hn::Half<Part> half;
-    return hn::Combine(part, hn::LoadU(half, first + 4 * kSide), hn::LoadU(half, first));
+    return hn::Combine(part, load_fours(half, first + hn::MaxLanes(half) * kSide),
+                       load_fours(half, first));
   }
 }
 
@@ -98,80 +101,153 @@ TW_INLINE void transpose(const float* from, float* to) {
 
 #endif
 
+// Two sets of lines at once. A line's last levels are short, and alone would wait on each step.
+struct Twice {
+  struct Entry {
+    Lines::Entry left;
+    Lines::Entry right;
+  };
+  static constexpr int kLanes = 2 * Lines::kLanes;
+  float* first;
+  std::int64_t stride;
+
+  TW_INLINE Entry get(int position) const {
+    return {Lines{first, stride}.get(position), Lines{first + Lines::kLanes, stride}.get(position)};
+  }
+
+  TW_INLINE void set(int position, Entry entry) const {
+    Lines{first, stride}.set(position, entry.left);
+    Lines{first + Lines::kLanes, stride}.set(position, entry.right);
+  }
+};
+
+TW_INLINE Twice::Entry lifted(Twice::Entry entry, float weight, Twice::Entry before,
+                              Twice::Entry after) {
+  return {lifted(entry.left, weight, before.left, after.left),
+          lifted(entry.right, weight, before.right, after.right)};
+}
+
+TW_INLINE Twice::Entry scaled(Twice::Entry entry, float factor) {
+  return {scaled(entry.left, factor), scaled(entry.right, factor)};
+}
+
 #include "wavelet/lines-inl.hpp"
 
+// Lines that prefetch from another cube as they are read. In bursts, prefetches would wait for one
+// another, and the arithmetic for them.
+template <class Address>
+struct Prefetching : Twice {
+  Address address;
+
+  TW_INLINE Entry get(int position) const {
+    __builtin_prefetch(address(position));
+    return Twice::get(position);
+  }
+};
+
 // The 32 lines that start in one row.
-template <Direction Way>
-TW_INLINE void transform_columns(Lines from, Lines to) {
-#pragma GCC unroll 1
-  for (int x = 0; x < kSide; x += Lines::kLanes) {
+template <Direction Way, class Address>
+TW_INLINE void transform_columns(const Twice& start, Twice to, const Address& prefetched) {
+  Prefetching<Address> from{start, prefetched};
+  TW_ROLLED
+  for (int x = 0; x < kSide; x += Twice::kLanes) {
     transform_side<Way>(from, to);
-    from.first += Lines::kLanes;
-    to.first += Lines::kLanes;
+    from.first += Twice::kLanes;
+    to.first += Twice::kLanes;
   }
 }
 
-TW_INLINE void prefetch_rows(const float* first, std::int64_t stride, int count) {
-  for (int row = 0; row < count; ++row) {
-    for (const int x : {0, kSide / 2, kSide - 1}) __builtin_prefetch(first + row * stride + x, 0, 2);
+// A row lies in up to three lines of the cache.
+struct RowEnds {
+  const float* first;
+  std::int64_t stride;
+  TW_INLINE const float* operator()(int k) const {
+    return first + k / 2 * stride + k % 2 * (kSide - 1);
   }
-}
+};
+
+struct RowMiddles {
+  const float* first;
+  std::int64_t stride;
+  TW_INLINE const float* operator()(int k) const { return first + k * stride + kSide / 2; }
+};
 
 template <Direction Way>
 void cube_in(const Rows& cube, float* scratch, const float* next) {
+  const auto [first, plane_stride, row_stride] = cube;
+  if (next == nullptr) next = first;
   alignas(64) float one[kSide * kSide];
   alignas(64) float other[kSide * kSide];
   for (int z = 0; z < kSide; ++z) {
-    transform_columns<Way>({cube.first + z * cube.plane_stride, cube.row_stride}, {one, kSide});
-    if (next != nullptr) prefetch_rows(next + z * cube.plane_stride, cube.row_stride, kSide / 2);
+    const float* ahead = next + z * plane_stride;
+    transform_columns<Way>({first + z * plane_stride, row_stride}, {one, kSide},
+                           RowEnds{ahead, row_stride});
     transpose(one, other);
-    transform_columns<Way>({other, kSide}, {one, kSide});
+    transform_columns<Way>({other, kSide}, {one, kSide}, RowMiddles{ahead, row_stride});
     transpose(one, scratch + z * kScratchPlane);
   }
   for (int y = 0; y < kSide; ++y) {
-    transform_columns<Way>({scratch + y * kSide, kScratchPlane}, {one, kSide});
-    if (next != nullptr) {
-      prefetch_rows(next + y * cube.plane_stride + kSide / 2 * cube.row_stride, cube.row_stride,
-                    kSide / 2);
-    }
-    for (int z = 0; z < kSide; ++z) {  // Whole rows, so that a line of the cache is fetched once.
-      float* row = cube.first + z * cube.plane_stride + y * cube.row_stride;
-      for (int x = 0; x < kSide; x += Lines::kLanes) {
-        Lines{row + x, 0}.set(0, Lines{one + x, kSide}.get(z));
-      }
-    }
+    transform_columns<Way>({scratch + y * kSide, kScratchPlane},
+                           {first + y * row_stride, plane_stride},
+                           RowEnds{next + y * plane_stride + kSide / 2 * row_stride, row_stride});
   }
 }
 
 template <Direction Way, class Line>
 void transform_line(const Line& line, int length) {
-    for (int turn = 0; turn < count_levels(length); ++turn) {
-    const Level level = level_of<Way>(length, turn);
+  for (int turn = 0; turn < count_levels(length); ++turn) {
+    const int level = level_in_turn<Way>(turn, count_levels(length));
+    const int entries = level_length(length, level);
 
-        Stretch<Way, Line> whole;
-    whole.start({line.first, line.stride << level.shift}, level.length, 0, level.length);
+    Stretch<Way, Line> whole;
+    whole.start({line.first, line.stride << level}, entries, 0, entries);
     whole.run();
   }
 }
 
-// The lines along the middle axis of a block of shape (outer, length, inner).
+// Up to a vector's worth of lines that are `apart`, by way of a copy in which they are neighbours.
 template <Direction Way>
-void transform_axis(float* block, int outer, int length, int inner) {
-  if (length == 1) return;
-  for (; outer > 0; --outer, block += length * inner) {
-    int x = 0;
-    for (; x + Lines::kLanes <= inner; x += Lines::kLanes) {
-      transform_line<Way>(Lines{block + x, inner}, length);
+void transform_gathered(const FloatLine& first, int apart, int count, int length, float* scratch) {
+  const auto each = [&](const auto& move) {
+    for (int position = 0; position < length; ++position) {
+      float* entries = first.first + position * first.stride;
+      for (int k = 0; k < count; ++k)
+        move(entries[k * apart], scratch[position * Lines::kLanes + k]);
     }
-    for (; x < inner; ++x) transform_line<Way>(FloatLine{block + x, inner}, length);
+  };
+  if (count < Lines::kLanes) std::fill_n(scratch, length * Lines::kLanes, 0.F);
+  each([](float& own, float& copy) { copy = own; });
+  transform_line<Way>(Lines{scratch, Lines::kLanes}, length);
+  each([](float& own, float& copy) { own = copy; });
+}
+
+// `count` lines that are `apart`.
+template <Direction Way>
+void transform_lines(FloatLine line, int apart, int count, int length, float* scratch) {
+  if (length == 1) return;
+  while (count > 0) {
+    int taken = min(count, Lines::kLanes);
+    if (apart == 1 && taken == Lines::kLanes) {
+      transform_line<Way>(Lines{line.first, line.stride}, length);
+    } else if (taken > 2 && length * Lines::kLanes <= kScratchFloats) {
+      transform_gathered<Way>(line, apart, taken, length, scratch);
+    } else {
+      transform_line<Way>(line, length);
+      taken = 1;
+    }
+    line.first += taken * apart;
+    count -= taken;
   }
 }
 
 template <Direction Way>
-void any_in(float* block, const Triple& shape) {
-  transform_axis<Way>(block, shape.z, shape.y, shape.x);
-  transform_axis<Way>(block, shape.z * shape.y, shape.x, 1);
-  transform_axis<Way>(block, 1, shape.z, shape.y * shape.x);
+void any_in(float* block, const Triple& shape, float* scratch) {
+  const int plane = shape.y * shape.x;
+  for (int z = 0; z < shape.z; ++z) {
+    transform_lines<Way>({block + z * plane, shape.x}, 1, shape.x, shape.y, scratch);
+  }
+  transform_lines<Way>({block, 1}, shape.x, shape.z * shape.y, shape.x, scratch);
+  transform_lines<Way>({block, plane}, 1, plane, shape.z, scratch);
 }
 
 void run_cube(Direction way, const Rows& cube, float* scratch, const float* next) {
@@ -179,9 +255,9 @@ void run_cube(Direction way, const Rows& cube, float* scratch, const float* next
   (way == forward ? cube_in<forward> : cube_in<inverse>)(cube, scratch, next);
 }
 
-void run_any(Direction way, float* block, const Triple& shape) {
+void run_any(Direction way, float* block, const Triple& shape, float* scratch) {
   using enum Direction;
-  (way == forward ? any_in<forward> : any_in<inverse>)(block, shape);
+  (way == forward ? any_in<forward> : any_in<inverse>)(block, shape, scratch);
 }
 
 }  // namespace tilework::detail::wavelet::cpu::HWY_NAMESPACE
@@ -197,8 +273,8 @@ void transform_cube(Direction way, const Rows& cube, float* scratch, const float
   HWY_DYNAMIC_DISPATCH(run_cube)(way, cube, scratch, next);
 }
 
-void transform_any(Direction way, float* block, const Triple& shape) {
-  HWY_DYNAMIC_DISPATCH(run_any)(way, block, shape);
+void transform_any(Direction way, float* block, const Triple& shape, float* scratch) {
+  HWY_DYNAMIC_DISPATCH(run_any)(way, block, shape, scratch);
 }
 
 }  // namespace tilework::detail::wavelet::cpu

@@ -1,55 +1,110 @@
-// One thread block on each multiprocessor takes blocks in turn, and prefetches the next into L2.
-// A cube goes from global memory to registers and back, so the memory bus is what bounds it.
+// A warp copies its plane of the next cube into shared memory while it computes, and results go out
+// from registers. About half the planes have room of their own, and are on their way for a whole
+// turn. The rest set out once the lines along z have left the tile. The memory bus bounds it.
 
+#include "tilework/loops/plane_loader.cuh"
 #include "wavelet/tile.cuh"
+#include "wavelet/transform.hpp"
 
 namespace tilework::detail::wavelet::gpu {
 namespace {
 
+constexpr int kMostEarlyPlanes = kSide / 2;
+
+struct Turn {
+  float* first;
+  Triple shape;
+};
+
 template <Direction Way>
-__device__ __noinline__ void transform_edge(const View<float, 3>& volume, float* first,
-                                            const Triple shape, float* tile) {
-  const AnyBlock layout(shape);
-  const auto cell = [&](const Triple& at, bool is_coefficient) -> float& {
-    return first[offset_of(volume, is_coefficient ? sorted_position(at, shape) : at)];
+__device__ TW_INLINE void transform_edge(const Turn& turn, const Index<3>& strides, float* tile) {
+  const AnyBlock layout(turn.shape);
+  const auto value = [&](const Triple& at, bool is_coefficient) -> float& {
+    return in_global(
+        turn.first)[offset_of(strides, is_coefficient ? sorted_position(at, turn.shape) : at)];
   };
-  __syncthreads();
-  each_value(
-      layout, [&](const Triple& at) { return cell(at, Way == Direction::inverse); },
-      [&](int number, float value) { tile[AnyBlock::slot(number)] = value; });
+  each_own(
+      layout, tile, [&](const Triple& at) { return value(at, Way == Direction::inverse); },
+      [](int /*k*/, float& cell, float given) { cell = given; });
   __syncthreads();
   layout.transform<Way>(tile);
   for (int number = thread(); number < layout.size(); number += kThreads) {
-    cell(layout.position(number), Way == Direction::forward) = tile[AnyBlock::slot(number)];
+    value(layout.position(number), Way == Direction::forward) = tile[AnyBlock::slot(number)];
   }
+}
+
+// Starts to copy the warp's plane, if the block is a cube.
+__device__ TW_INLINE void fetch_plane(const Turn& turn, const Index<3>& strides, float* plane) {
+  if (!turn.shape.is_cube()) return;
+  const auto bytes = reinterpret_cast<std::intptr_t>(turn.first) | 4 * (strides[0] | strides[1]);
+  if (strides[2] == 1 && bytes % 16 == 0) {
+    const Triple at{warp(), lane() / 8, lane() % 8 * 4};
+    const float* from = turn.first + offset_of(strides, at);
+#pragma unroll
+    for (int y = 0; y < kSide; y += 4, from += 4 * strides[1]) {
+      cuda::copy_async<4>(plane + at.y * kRowPitch + at.x, y * kRowPitch, from);
+    }
+  } else {
+    const float* from = turn.first + offset_of(strides, {warp(), 0, lane()});
+    plane += lane();
+#pragma unroll 8
+    for (int y = 0; y < kSide; ++y, from += strides[1])
+      cuda::copy_async<1>(plane, y * kRowPitch, from);
+  }
+  __pipeline_commit();
 }
 
 template <Direction Way, bool IsShared>
 __global__ void __launch_bounds__(kThreads)
     transform_kernel(float* scratch, const __grid_constant__ View<float, 3> volume,
-                     const __grid_constant__ Blocks blocks) {
-  float* tile = own_tile<IsShared>(scratch);
-  for (std::int64_t number = blockIdx.x; number < blocks.count(); number += gridDim.x) {
+                     const __grid_constant__ Blocks blocks, int early_planes) {
+  const Index<3>& strides = volume.strides();
+  const auto describe = [&](unsigned number) {
     const Block block = blocks[number];
-    float* first = &volume(block.begin);
-    if (!block.shape.is_cube()) {
-      transform_edge<Way>(volume, first, block.shape, tile);
-      continue;
+    return Turn{&volume(block.begin), block.shape};
+  };
+  bool is_first = true;
+  take_turns(blocks.count(), describe, [&](const Turn& turn, const Turn& next) {
+    float* tile = own_tile<IsShared>(scratch);
+    const bool is_early = warp() < early_planes;
+    float* plane = tile + (warp() + (is_early ? kSide : 0)) * kPlanePitch;
+    const auto fetch_if = [&](bool is_time, const Turn& which) {
+      if (IsShared && is_time) fetch_plane(which, strides, plane);
+    };
+    fetch_if(is_first, turn);
+    is_first = false;
+    if (!turn.shape.is_cube()) {
+      transform_edge<Way>(turn, strides, tile);
+      __syncthreads();
+      return fetch_if(true, next);
     }
-    const Side side = load_side(first + offset_of(volume, {warp(), 0, lane()}), volume.stride(1));
-    if (number + gridDim.x < blocks.count()) prefetch(volume, blocks[number + gridDim.x]);
+
+    Side side;
+    if constexpr (IsShared) {
+      __pipeline_wait_prior(0);
+      __syncwarp();
+      side = transformed<Way>(load_side(plane + lane(), kRowPitch));
+      __syncwarp();
+    } else {
+      const float* from = in_global(turn.first) + offset_of(strides, {warp(), 0, lane()});
+      side = transformed<Way>(load_side(from, strides[1]));
+    }
+    fetch_if(is_early, next);
+    side = Cube::from_y_to_z<Way>(side, tile);
     __syncthreads();
-    store_side(Cube::transform<Way>(side, tile), first + offset_of(volume, {0, warp(), lane()}),
-               volume.stride(0));
-  }
+    fetch_if(!is_early, next);
+    float* to = in_global(turn.first) + offset_of(strides, {0, warp(), lane()});
+    store_side(transformed<Way>(side), to, strides[0]);
+  });
 }
 
 template <Direction Way>
 void launch(const View<float, 3>& volume) {
   const Blocks blocks(volume.shape(), kCube);
-  Tiles(volume.device(), blocks.count())
-      .launch(volume.device(), transform_kernel<Way, true>, transform_kernel<Way, false>, volume,
-              blocks);
+  Tiles tiles(volume.device(), blocks.count());
+  const int early_planes = tiles.add_planes(kMostEarlyPlanes);
+  tiles.launch(transform_kernel<Way, true>, transform_kernel<Way, false>, volume, blocks,
+               early_planes);
 }
 
 }  // namespace

@@ -15,12 +15,13 @@ void transform_copied(Direction way, const View<float, 3>& volume, const Block& 
                       float* scratch) {
   float* first = &volume(block.begin);
   const auto cell = [&](const Triple& at, bool is_coefficient) -> float& {
-    return first[offset_of(volume, is_coefficient ? sorted_position(at, block.shape) : at)];
+    return first[offset_of(volume.strides(),
+                           is_coefficient ? sorted_position(at, block.shape) : at)];
   };
   each_position(block.shape, [&](int number, const Triple& at) {
     scratch[number] = cell(at, way == Direction::inverse);
   });
-  cpu::transform_any(way, scratch, block.shape);
+  cpu::transform_any(way, scratch, block.shape, scratch + kCubeSize);
   each_position(block.shape, [&](int number, const Triple& at) {
     cell(at, way == Direction::forward) = scratch[number];
   });
@@ -35,7 +36,8 @@ void transform_on_cpu(Direction way, const View<float, 3>& volume) {
   const auto is_plain = [&](const Block& b) { return b.shape.is_cube() && volume.stride(2) == 1; };
   run_tasks(device, ceil_div(blocks.count(), run), [&](std::int64_t task, int thread) {
     Array<float, 1>& own = scratch[thread];
-    if (own.empty()) own = Array<float, 1>::uninitialized(device, {cpu::kScratchFloats});
+    if (own.empty())
+      own = Array<float, 1>::uninitialized(device, {kCubeSize + cpu::kScratchFloats});
     const std::int64_t end = min((task + 1) * run, blocks.count());
     for (std::int64_t number = task * run; number < end; ++number) {
       const Block block = blocks[number];

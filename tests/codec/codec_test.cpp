@@ -103,8 +103,17 @@ TEST_P(Codec, GivesBackWhatIsNotFiniteAtLittleCost) {
 }
 
 TEST_P(Codec, TakesAwkwardShapes) {
-  for (const At shape : {At{1, 1, 4}, {1, 1, 1}, {3, 148, 190}, {0, 4, 4}, {7, 0, 1}, {1, 1, 70001},
-                         {40000, 1, 1}, {20000, 1, 3}, {1, 300, 301}, {17, 17, 200}, {2, 2, 9000}}) {
+  for (const At shape : {At{1, 1, 4},
+                         {1, 1, 1},
+                         {3, 148, 190},
+                         {0, 4, 4},
+                         {7, 0, 1},
+                         {1, 1, 70001},
+                         {40000, 1, 1},
+                         {20000, 1, 3},
+                         {1, 300, 301},
+                         {17, 17, 200},
+                         {2, 2, 9000}}) {
     expect_round_trips(shape, relative_error(1e-3), smooth);
   }
 }
@@ -150,7 +159,8 @@ template <class T>
     bits -= own;
   }
   const int decades = std::numeric_limits<T>::max_exponent10;
-  const double scale = std::pow(10, any_between(0, 3) == 0 ? any_between(-decades - 6, decades) : 0);
+  const double scale =
+      std::pow(10, any_between(0, 3) == 0 ? any_between(-decades - 6, decades) : 0);
   const double offset = any_between(0, 2) == 0 ? std::pow(10, any_between(0, 8)) : 0;
   const double rough = std::pow(10, any_between(-9, 0));
   const double oddities = std::pow(10, any_between(-7, 0));
@@ -161,7 +171,8 @@ template <class T>
     if (random.between(0, 1) < oddities) return odd[static_cast<int>(random.between(0, kinds))];
     return scale * (offset + smooth(at) + rough * random.between(-1, 1));
   });
-  const double error = std::pow(10, any_between(-10 * std::numeric_limits<T>::digits10 - 20, 5) / 10.);
+  const double error =
+      std::pow(10, any_between(-10 * std::numeric_limits<T>::digits10 - 20, 5) / 10.);
   return round_trips(device, field,
                      any_between(0, 1) == 0 ? relative_error(error)
                                             : absolute_error(std::min(error * scale, DBL_MAX)));
@@ -235,9 +246,9 @@ TEST_P(Codec, RemembersTypeShapeAndBound) {
 
 TEST_P(Codec, NeedsNoMoreScratchThanItsInput) {
   Random random(3);
-  const auto field =
-      Field<float>({130, 200, 200}, [&](const At& /*at*/) { return random.between(0, 1); })
-          .on(device());
+  const auto field = Field<float>({130, 200, 200}, [&](const At& /*at*/) {
+                       return random.between(0, 1);
+                     }).on(device());
   const detail::PeakMemory peak;
   const auto stream = compress(field, relative_error(1e-4));
   EXPECT_LE(peak.bytes() - stream.size(), field.size() * 4);

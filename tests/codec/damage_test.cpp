@@ -3,7 +3,6 @@
 #include "fields.hpp"
 #include "reseal.hpp"
 
-
 namespace tilework::testing {
 namespace {
 
@@ -15,7 +14,7 @@ class Damage : public DeviceTest {
     return error_of([&] { decoded_on<float>(device(), bytes); });
   }
 
-    // A cube, and seven thin blocks at its edges.
+  // A cube, and seven thin blocks at its edges.
   static Bytes small_stream() {
     return Field<float>({33, 33, 34}, smooth).compressed(device(), absolute_error(0.3));
   }
@@ -53,8 +52,9 @@ TEST_P(Damage, EveryOtherLengthIsAnError) {
 }
 
 TEST_P(Damage, BlocksThatChangePlacesAreAnError) {
-  Bytes bytes = Field<float>({32, 32, 64}, [](const Index<3>& at) { return at[2] / 32; })
-                    .compressed(device(), {});
+  Bytes bytes = Field<float>({32, 32, 64}, [](const Index<3>& at) {
+                  return at[2] / 32;
+                }).compressed(device(), {});
   ASSERT_EQ(bytes.size(), 96 + 16 + 2 * 16);
   std::rotate(bytes.end() - 32, bytes.end() - 16, bytes.end());
   EXPECT_THAT(error_in(bytes), HasSubstr("damaged in the block at (0, 0, 0)"));
@@ -104,7 +104,7 @@ TEST_P(Damage, AnyChangeUnderRightChecksumsIsSafe) {
     std::vector<float> there;
     const std::string error = error_of([&] { here = decoded_on<float>(device(), changed); });
     ASSERT_EQ(error, error_of([&] { there = decoded_on<float>(Device::cpu(1), changed); }));
-        ASSERT_TRUE(std::ranges::equal(
+    ASSERT_TRUE(std::ranges::equal(
         here, there, [](float a, float b) { return a == b || (std::isnan(a) && std::isnan(b)); }));
     refused += here.empty() ? 1 : 0;
   }

@@ -115,12 +115,18 @@ Field<T> patchwork(const Index<3>& shape) {
   return {shape, [&](const Index<3>& at) -> double {
             const double chance = random.between(0, 1);
             switch ((at[0] / 32 * 3 + at[1] / 32 * 2 + at[2] / 32) % 6) {
-              case 0: return chance < 1e-3 ? HUGE_VAL : smooth(at);
-              case 1: return smooth(at) + chance * chance;
-              case 2: return chance < 1e-3 ? 1e3 * chance : -0.0;
-              case 3: return smooth(at) > 0.5 ? NAN : smooth(at);
-              case 4: return std::exp(80 * chance);
-              default: return 5;
+              case 0:
+                return chance < 1e-3 ? HUGE_VAL : smooth(at);
+              case 1:
+                return smooth(at) + chance * chance;
+              case 2:
+                return chance < 1e-3 ? 1e3 * chance : -0.0;
+              case 3:
+                return smooth(at) > 0.5 ? NAN : smooth(at);
+              case 4:
+                return std::exp(80 * chance);
+              default:
+                return 5;
             }
           }};
 }

@@ -52,7 +52,8 @@ AssertionResult follows_the_formula(const Device& device, const Index<3>& shape)
 class Wavelet : public DeviceTest {};
 
 TEST_P(Wavelet, FollowsTheFormula) {
-  for (const Index<3> shape : {Index{32, 32, 32}, {64, 32, 96}, {33, 70, 45}, {1, 1, 1}, {0, 5, 5}}) {
+  for (const Index<3> shape :
+       {Index{32, 32, 32}, {64, 32, 96}, {33, 70, 45}, {1, 1, 1}, {0, 5, 5}}) {
     EXPECT_TRUE(follows_the_formula(device(), shape));
   }
 }
