@@ -52,7 +52,7 @@ test:
 	$(COMPILE)
 	$(if $(TILEWORK_DATA),TILEWORK_DATA="$$(realpath -m "$$TILEWORK_DATA")") \
 	  ctest --test-dir $(BUILD) --output-on-failure --no-tests=error
-	@[ -n "$$TILEWORK_DATA" ] || echo "TILEWORK_DATA is not set, so real observations were skipped."
+	@[ -n "$$TILEWORK_DATA" ] || echo "TILEWORK_DATA is not set, so real data were skipped."
 
 install: configure
 	$(COMPILE) --target tilework_cli

@@ -8,6 +8,9 @@ namespace tilework::cli {
 void run_image(const Device& device, const ImageJob& job, bool json);
 void run_simulate(const Device& device, const SimulateJob& job, bool json);
 void run_histogram(const Device& device, const HistogramJob& job, bool json);
+void run_compress(const Device& device, const CompressJob& job, bool json);
+void run_decompress(const Device& device, const DecompressJob& job, bool json);
+void run_info(const std::filesystem::path& path, bool json);
 void run_devices(bool json);
 
 }  // namespace tilework::cli

@@ -2,7 +2,6 @@
 
 #include <CLI/CLI.hpp>
 #include <cfloat>
-#include <charconv>
 #include <cmath>
 #include <csignal>
 #include <iostream>
@@ -12,21 +11,10 @@
 
 #include "commands.hpp"
 #include "terminal.hpp"
+#include "text.hpp"
 
 namespace tilework::cli {
 namespace {
-
-// The whole text as a decimal number. CLI11's own conversion reads "0128" as octal.
-template <class Number>
-Number parse_number(const std::string& text, Number least, Number most) {
-  Number number{};
-  const char* last = text.data() + text.size();
-  const auto [end, error] = std::from_chars(text.data(), last, number);
-  detail::require(error == std::errc{} && end == last && least <= number && number <= most, "'",
-                  text, "' is not a ", std::is_integral_v<Number> ? "whole " : "", "number from ",
-                  least, " to ", most);
-  return number;
-}
 
 // Adds an option whose value `parse` takes in. What it throws is an error of usage.
 template <class Parse>
@@ -168,6 +156,49 @@ CLI::App* add_histogram(CLI::App& app, HistogramJob& job, Common& common) {
   return &command;
 }
 
+CLI::App* add_compress(CLI::App& app, CompressJob& job, Common& common) {
+  CLI::App& command =
+      *app.add_subcommand("compress", "Compress an array, and keep every value within a bound");
+  add_path(command, "data", "An NPY, SEG-Y or raw file of one to three axes, of any size",
+           job.input)
+      ->required();
+  add_path(command, "-o,--output", "The .twz file to write", job.output)->required();
+  const auto add_bound = [&](const char* name, const char* help, bool is_relative) {
+    return add_parsed(command, name, "E", help, [&job, is_relative](const std::string& text) {
+      job.bound = {parse_number(text, 0.0, DBL_MAX), is_relative};
+    });
+  };
+  CLI::Option* absolute =
+      add_bound("--abs", "The most that a value may change; 0 is lossless", false);
+  CLI::Option* relative =
+      add_bound("--rel", "The same, as a fraction of the range of the values", true);
+  absolute->excludes(relative);
+  command.callback([=] {
+    if (absolute->empty() && relative->empty()) throw CLI::RequiredError("--abs or --rel");
+  });
+  const auto raw = [&job]() -> RawLayout& { return job.raw ? *job.raw : job.raw.emplace(); };
+  CLI::Option* shape =
+      add_parsed(command, "--shape", "N,N,N", "Of raw numbers in C order: the slowest axis first",
+                 [raw](const std::string& text) { raw().shape = parse_shape(text); });
+  add_parsed(command, "--dtype", "TYPE",
+             "Of raw numbers: float32 (the default), float64, '>f4' or '>f8'",
+             [raw](const std::string& text) { parse_dtype(text, raw()); })
+      ->needs(shape);
+  common.add_to(command);
+  return &command;
+}
+
+CLI::App* add_decompress(CLI::App& app, DecompressJob& job, Common& common) {
+  CLI::App& command =
+      *app.add_subcommand("decompress", "Restore a compressed array, or a box of it");
+  add_path(command, "compressed", "The .twz file", job.input)->required();
+  add_path(command, "-o,--output", "The .npy, .sgy or .raw file to write", job.output)->required();
+  add_parsed(command, "--box", "A:B,A:B,A:B", "Only this part, as NumPy slices it: 0:32,10:50,:",
+             [&job](const std::string& text) { job.box = parse_box(text); });
+  common.add_to(command);
+  return &command;
+}
+
 int run(int argc, char** argv) {
   CLI::App app("Fills, steps and stores scientific grids, on a GPU or the CPU.", "tilework");
   app.set_version_flag("--version", std::string("tilework ") + version());
@@ -176,16 +207,23 @@ int run(int argc, char** argv) {
   ImageJob image_job;
   SimulateJob simulate_job;
   HistogramJob histogram_job;
-  bool devices_json = false;
+  CompressJob compress_job;
+  DecompressJob decompress_job;
+  std::filesystem::path info_path;
+  bool json = false;
   const CLI::App* image = add_image(app, image_job, common);
   const CLI::App* simulate = add_simulate(app, simulate_job, common);
   const CLI::App* histogram = add_histogram(app, histogram_job, common);
+  const CLI::App* compress = add_compress(app, compress_job, common);
+  const CLI::App* decompress = add_decompress(app, decompress_job, common);
+  CLI::App* info = app.add_subcommand("info", "Say what a compressed file holds, from its header");
+  add_path(*info, "compressed", "The .twz file", info_path)->required();
+  info->add_flag("--json", json, "Print the report as one JSON object");
   CLI::App* devices = app.add_subcommand("devices", "List the devices that tilework can use here");
-  devices->add_flag("--json", devices_json, "Print the list as one JSON object");
+  devices->add_flag("--json", json, "Print the list as one JSON object");
   try {
     app.parse(argc, argv);
-    if (app.get_subcommands().empty())
-      throw CLI::RequiredError("image, simulate, histogram or devices");
+    if (app.get_subcommands().empty()) throw CLI::RequiredError("A command");
   } catch (const CLI::ParseError& error) {
     if (error.get_exit_code() == 0) return app.exit(error);
     print_message("error", std::string(error.what()) + " (see --help)");
@@ -195,7 +233,10 @@ int run(int argc, char** argv) {
   if (image->parsed()) run_image(common.device(), image_job, common.json());
   if (simulate->parsed()) run_simulate(common.device(), simulate_job, common.json());
   if (histogram->parsed()) run_histogram(common.device(), histogram_job, common.json());
-  if (devices->parsed()) run_devices(devices_json);
+  if (compress->parsed()) run_compress(common.device(), compress_job, common.json());
+  if (decompress->parsed()) run_decompress(common.device(), decompress_job, common.json());
+  if (info->parsed()) run_info(info_path, json);
+  if (devices->parsed()) run_devices(json);
   detail::require(std::cout.flush().good(), "cannot write the report to standard output");
   return 0;
 }

@@ -1,14 +1,18 @@
-// An acoustic wave in 3-D, to 8th order in space: a shot in a slow layer above a fast one.
+// An acoustic wave in 3-D, to 8th order in space: a shot in a slow layer above a fast one. It
+// keeps compressed checkpoints as it goes, and then resumes from one of them.
 //
 //   wave [picture.png]
 
 #include <cmath>
+#include <cstddef>
 #include <cstdint>
 #include <iostream>
 #include <numbers>
+#include <tilework/codec.hpp>
 #include <tilework/io.hpp>
 #include <tilework/loops.hpp>
 #include <utility>
+#include <vector>
 
 namespace tw = tilework;
 
@@ -19,6 +23,8 @@ constexpr int kShot = 72;      // Its height. It is in the middle of the other a
 constexpr float kSlow = 0.2F;  // The scheme is stable up to 0.45.
 constexpr float kFast = 0.3F;
 constexpr int kSteps = 260;
+constexpr int kCheckpointSteps = 52;
+constexpr tw::ErrorBound kCheckpointError = tw::absolute_error(1e-5);
 
 // A Ricker wavelet of period 80, which peaks at step 80.
 TW_FN double wavelet(double time) {
@@ -63,31 +69,73 @@ struct Squares {
   }
 };
 
+struct State {
+  int step = 0;
+  tw::Array<float, 3> now;
+  tw::Array<float, 3> before;
+
+  // The old field is read only at the cell itself, so the new one can take its place.
+  void advance(const tw::Array<float, 3>& speed, int until) {
+    for (; step < until; ++step) {
+      tw::stencil(tw::inputs(now, tw::pointwise(before), tw::fixed(tw::pointwise(speed))), before,
+                  tw::star<4>, Wave{static_cast<float>(wavelet(step))});
+      std::swap(now, before);
+    }
+  }
+
+  double error() const {
+    const tw::Box<3> above_the_echo{{kShot + 20, 0, 0}, now.shape()};
+    return std::sqrt(tw::reduce(now.device(), above_the_echo, Squares{now, 1}, tw::sum<double>) /
+                     tw::reduce(now.device(), above_the_echo, Squares{now, 0}, tw::sum<double>));
+  }
+};
+
+// In host memory. Fields are compressed and decompressed where they live, so only these bytes
+// leave a GPU. Written to a file, each vector is a .twz.
+struct Checkpoint {
+  int step;
+  std::vector<std::byte> now;
+  std::vector<std::byte> before;
+
+  explicit Checkpoint(const State& state)
+      : step(state.step),
+        now(tw::to_vector(tw::compress(state.now, kCheckpointError))),
+        before(tw::to_vector(tw::compress(state.before, kCheckpointError))) {}
+
+  State restore(const tw::Device& device) const {
+    return {step, tw::decompress<float, 3>(tw::to_device(device, now)),
+            tw::decompress<float, 3>(tw::to_device(device, before))};
+  }
+};
+
 int main(int argc, char** argv) try {
   const tw::Device device = tw::Device::best();
   const tw::Index<3> shape{kSide, kSide, kSide};
-  tw::Array<float, 3> now(device, shape);
-  tw::Array<float, 3> before(device, shape);
   tw::Array<float, 3> speed(device, shape);
   tw::for_each(device, shape, Layers{speed});
 
-  // The old field is read only at the cell itself, so the new one can take its place.
-  for (int step = 0; step < kSteps; ++step) {
-    tw::stencil(tw::inputs(now, tw::pointwise(before), tw::fixed(tw::pointwise(speed))), before,
-                tw::star<4>, Wave{static_cast<float>(wavelet(step))});
-    std::swap(now, before);
+  State state{0, {device, shape}, {device, shape}};
+  std::vector<Checkpoint> checkpoints;
+  std::size_t bytes = 0;
+  while (state.step < kSteps) {
+    state.advance(speed, state.step + kCheckpointSteps);
+    const Checkpoint& kept = checkpoints.emplace_back(state);
+    bytes += kept.now.size() + kept.before.size();
   }
+  std::cout << kSteps << " steps on " << device << " are within " << 100 * state.error()
+            << "% of the exact answer\n"
+            << checkpoints.size() << " checkpoints take " << bytes << " bytes in place of "
+            << checkpoints.size() * 2 * speed.size() * sizeof(float) << '\n';
 
-  const tw::Box<3> above_the_echo{{kShot + 20, 0, 0}, shape};
-  const double error =
-      std::sqrt(tw::reduce(device, above_the_echo, Squares{now, 1}, tw::sum<double>) /
-                tw::reduce(device, above_the_echo, Squares{now, 0}, tw::sum<double>));
-  std::cout << kSteps << " steps on " << device << " are within " << 100 * error
-            << "% of the exact answer\n";
+  const Checkpoint& middle = checkpoints[checkpoints.size() / 2];
+  State resumed = middle.restore(device);
+  resumed.advance(speed, kSteps);
+  std::cout << "resumed from step " << middle.step << ", they are within " << 100 * resumed.error()
+            << "%\n";
   tw::write_png(argc > 1 ? argv[1] : "wave.png",
-                tw::to_device(tw::Device::cpu(), now.view().slice(1, kSide / 2)),
+                tw::to_device(tw::Device::cpu(), state.now.view().slice(1, kSide / 2)),
                 {.scale = tw::PngScale::linear});
-  return error < 0.02 ? 0 : 1;
+  return state.error() < 0.02 && resumed.error() < 0.02 ? 0 : 1;
 } catch (const std::exception& error) {
   std::cerr << error.what() << '\n';
   return 1;

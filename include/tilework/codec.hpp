@@ -32,6 +32,7 @@ struct CompressedInfo {
   std::vector<std::int64_t> shape;
   double error_bound = 0;  ///< Absolute.
   std::int64_t bytes = 0;  ///< Of the whole stream.
+  bool has_segy_headers = false;
 };
 
 /// Checks the header and the length, but not the blocks.

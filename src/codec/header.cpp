@@ -131,8 +131,12 @@ std::array<std::byte, kHeaderBytes> Header::serialise() const {
 }
 
 CompressedInfo Header::info() const {
-  return {kFormatVersion, type, own_axes(reordered(shape)), bound,
-          attachment_at() + attachment_bytes};
+  return {kFormatVersion,
+          type,
+          own_axes(reordered(shape)),
+          bound,
+          attachment_at() + attachment_bytes,
+          attachment == Attachment::segy_headers};
 }
 
 std::vector<std::int64_t> Header::own_axes(const Index<3>& index) const {

@@ -19,6 +19,8 @@ int most_tile_bytes(const Device& device) {
 
 double cache_bytes() { return smallest > 0 ? 0 : 32 << 20; }
 
+std::int64_t piece_bytes() { return smallest > 0 ? 512 << 10 : 64 << 20; }
+
 SmallestDevices::SmallestDevices() { ++smallest; }
 SmallestDevices::~SmallestDevices() { --smallest; }
 

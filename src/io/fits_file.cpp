@@ -7,6 +7,8 @@
 #include <fstream>
 #include <system_error>
 
+#include "io/binary_file.hpp"
+
 namespace tilework::detail {
 namespace fs = std::filesystem;
 namespace {
@@ -43,15 +45,7 @@ void FitsFile::Close::operator()(fitsfile* handle) const {
 
 FitsFile::FitsFile(const fs::path& path) : path_(path) {
   // CFITSIO would try other names for a missing file, and gives no reason for failing to open one.
-  std::error_code error;
-  const fs::file_status kind = fs::status(path, error);
-  if (error) fail("cannot read: ", error.message());
-  if (!fs::is_regular_file(kind)) {
-    fail(fs::is_directory(kind) ? "is a folder" : "is not a regular file",
-         "; expected a FITS file");
-  }
-  if (!std::ifstream(path)) fail("cannot read: ", std::generic_category().message(errno));
-  if (fs::is_empty(path, error)) fail("is empty; expected a FITS file");
+  require(InputFile(path).size() > 0, "is empty; expected a FITS file");
 
   fitsfile* handle = nullptr;
   int status = 0;

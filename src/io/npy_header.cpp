@@ -136,4 +136,18 @@ NpyHeader parse_npy_header(std::string_view text) {
   return header;
 }
 
+std::string npy_preamble(NumberType type, const std::vector<std::int64_t>& shape,
+                         bool fortran_order) {
+  constexpr int kAlignment = 64;
+  constexpr int kLead = kNpyMagic.size() + 4;  // With the version and the length.
+  std::string text = concat(
+      "{'descr': '", std::endian::native == std::endian::little ? '<' : '>', 'f', size_of(type),
+      "', 'fortran_order': ", fortran_order ? "True" : "False", ", 'shape': (");
+  for (const std::int64_t length : shape) text += concat(length, ", ");
+  text += "), }";
+  text.append(kAlignment - 1 - (kLead + text.size()) % kAlignment, ' ').push_back('\n');
+  return concat(kNpyMagic, '\1', '\0', static_cast<char>(text.size() % 256),
+                static_cast<char>(text.size() / 256), text);
+}
+
 }  // namespace tilework::detail

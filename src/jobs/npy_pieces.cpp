@@ -3,20 +3,10 @@
 #include <algorithm>
 #include <cmath>
 
+#include "jobs/runs.hpp"
+
 namespace tilework::detail {
 namespace {
-
-using Sizes = std::vector<std::int64_t>;
-
-// Steps `index` through a shape in C order, on the axes before `end`. False once it is past them.
-bool advance(Sizes& index, const Sizes& step, const Sizes& shape, std::size_t end) {
-  while (end-- > 0) {
-    index[end] += step[end];
-    if (index[end] < shape[end]) return true;
-    index[end] = 0;
-  }
-  return false;
-}
 
 // Long on the first axes and on the last, so that a file in either order is read in long runs.
 Sizes piece_shape(const Sizes& shape, std::int64_t size) {
@@ -46,19 +36,10 @@ Sizes read_box(NpyReader& file, Sizes shape, Sizes begin, Sizes extent, std::byt
   for (std::size_t axis = shape.size() - 1; axis > 0; --axis) {
     strides[axis - 1] = strides[axis] * extent[axis];
   }
-  std::size_t cut = shape.size() - 1;
-  while (cut > 0 && extent[cut] == shape[cut]) --cut;
-  const std::int64_t run = extent[cut] * strides[cut];
-  const Sizes ones(shape.size(), 1);
-  Sizes index(shape.size());
-  do {
-    std::int64_t first = 0;
-    for (std::size_t axis = 0; axis < shape.size(); ++axis) {
-      first = first * shape[axis] + begin[axis] + index[axis];
-    }
-    file.read(first, run, to);
-    to += run * size_of(file.type());
-  } while (advance(index, ones, extent, cut));
+  each_run(shape, begin, extent, [&](std::int64_t first, std::int64_t count) {
+    file.read(first, count, to);
+    to += count * size_of(file.type());
+  });
   if (file.fortran_order()) std::ranges::reverse(strides);
   return strides;
 }

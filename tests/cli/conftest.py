@@ -80,8 +80,13 @@ def on_device(tmp_path, request):
 
 
 @pytest.fixture
-def radio_data():
+def real_data():
     folder = os.environ.get("TILEWORK_DATA")
     if not folder:
-        pytest.skip("TILEWORK_DATA is not set, so the real observations are not tested")
-    return Path(folder).resolve() / "radio"
+        pytest.skip("TILEWORK_DATA is not set, so real data are not tested")
+    return Path(folder).resolve()
+
+
+@pytest.fixture
+def radio_data(real_data):
+    return real_data / "radio"

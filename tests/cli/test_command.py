@@ -140,7 +140,7 @@ def test_an_image_too_large_for_memory_is_refused_at_once(on_device):
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
-        ("", "image, simulate, histogram or devices"),
+        ("", "A command is required"),
         ("paint", "paint"),
         ("image", "required"),
         ("image obs.uvfits", "--output"),

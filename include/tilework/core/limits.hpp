@@ -1,6 +1,8 @@
 // How much fast memory a tile may take. Nothing here is public.
 #pragma once
 
+#include <cstdint>
+
 #include "tilework/core/device.hpp"
 #include "tilework/core/error.hpp"
 
@@ -27,8 +29,12 @@ void require_tile_fits(const Device& device, double bytes, const Radius& radius)
 /// Work that touches more than this is taken not to stay in the CPU's cache.
 double cache_bytes();
 
-/// While one lives, every GPU offers only kLeastTileBytes and the CPU has no cache. Tests so take
-/// the path of a small card on a large one, and that of a large array on a small one.
+/// How much of a file's array a job holds at once.
+std::int64_t piece_bytes();
+
+/// While one lives, every GPU offers only kLeastTileBytes, the CPU has no cache, and pieces are
+/// small. Tests so take the path of a small card on a large one, and that of a large array on a
+/// small one.
 class SmallestDevices {
  public:
   SmallestDevices();

@@ -1,0 +1,42 @@
+// Files that are read or written at any offset.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <fstream>
+
+#include "io/staged_file.hpp"
+
+namespace tilework::detail {
+
+/// A regular file. An Error does not name it.
+class InputFile {
+ public:
+  explicit InputFile(const std::filesystem::path& path);
+
+  std::int64_t size() const { return size_; }
+  void read(std::int64_t offset, std::int64_t bytes, void* to);
+
+ private:
+  std::ifstream file_;
+  std::int64_t size_ = 0;
+};
+
+/// Writes a staged file. An Error names it.
+class OutputFile {
+ public:
+  explicit OutputFile(const StagedFile& staged);
+
+  void write(std::int64_t offset, std::int64_t bytes, const void* from);
+
+  /// Until this has returned, the last bytes may still fail to be written.
+  void close();
+
+ private:
+  void check() const;
+
+  std::filesystem::path path_;
+  std::ofstream file_;
+};
+
+}  // namespace tilework::detail

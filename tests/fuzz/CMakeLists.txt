@@ -1,0 +1,5 @@
+add_executable(decompress-fuzzer)
+tilework_sources(decompress-fuzzer SOURCES decompress_fuzzer.cpp)
+target_include_directories(decompress-fuzzer PRIVATE ..)
+target_link_libraries(decompress-fuzzer PRIVATE tilework::jobs)
+target_link_options(decompress-fuzzer PRIVATE -fsanitize=fuzzer)

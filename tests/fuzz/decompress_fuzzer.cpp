@@ -1,0 +1,73 @@
+// libFuzzer's target for the decoder. docs/architecture.md says how to run it.
+
+#include <unistd.h>
+
+#include <filesystem>
+#include <fstream>
+#include <span>
+
+#include "codec/reseal.hpp"
+#include "tilework/jobs.hpp"
+
+namespace tilework::testing {
+namespace {
+
+constexpr double kMostValues = 1 << 18;  // More only make each try slower.
+
+template <class T, int N>
+void decode(const View<const std::byte, 1>& stream) {
+  Box<N> box{{}, decompress<T, N>(stream).shape()};
+  for (int axis = 0; axis < N; ++axis) box.begin[axis] = box.end[axis] / 2;
+  decompress<T, N>(stream, box);
+}
+
+template <class T>
+void decode(const View<const std::byte, 1>& stream, std::size_t rank) {
+  rank == 1 ? decode<T, 1>(stream) : rank == 2 ? decode<T, 2>(stream) : decode<T, 3>(stream);
+}
+
+// The jobs have their own reader of the index, and the only one of SEG-Y headers.
+void decode_file(const Bytes& bytes, bool is_segy) {
+  struct Folder {
+    std::filesystem::path path =
+        std::filesystem::temp_directory_path() / detail::concat("tilework-fuzz-", getpid());
+    Folder() { std::filesystem::create_directory(path); }
+    ~Folder() { std::filesystem::remove_all(path); }
+  };
+  const Folder folder;
+  std::ofstream(folder.path / "in.twz", std::ios::binary)
+      .write(reinterpret_cast<const char*>(bytes.data()), std::ssize(bytes));
+  DecompressJob job{folder.path / "in.twz", folder.path / (is_segy ? "out.sgy" : "out.npy")};
+  if (bytes.size() % 8 == 0) job.box.assign(3, {.begin = 1});
+  decompress_file(Device::cpu(1), job);
+}
+
+template <class Step>
+void allowing_errors(const Step& step) try {
+  step();
+} catch (const Error&) {
+  return;  // The right end of most tries.
+}
+
+void try_stream(const Bytes& bytes) {
+  const View<const std::byte, 1> stream(Device::cpu(1), bytes.data(), {bytes.size()});
+  const CompressedInfo info = compressed_info(stream);
+  double values = 1;
+  for (const std::int64_t length : info.shape) values *= static_cast<double>(length);
+  if (values > kMostValues) return;
+  allowing_errors([&] { decode_file(bytes, info.has_segy_headers); });
+  info.type == NumberType::float32 ? decode<float>(stream, info.shape.size())
+                                   : decode<double>(stream, info.shape.size());
+}
+
+}  // namespace
+}  // namespace tilework::testing
+
+// NOLINTNEXTLINE(readability-identifier-naming)
+extern "C" int LLVMFuzzerTestOneInput(const std::byte* data, std::size_t size) {
+  using namespace tilework::testing;
+  Bytes bytes(data, data + size);
+  reseal(bytes);  // Otherwise hardly any change would get past a checksum.
+  allowing_errors([&] { try_stream(bytes); });
+  return 0;
+}
