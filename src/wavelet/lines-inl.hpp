@@ -152,7 +152,7 @@ class Stretch {
   V tail_[4];
 };
 
-/// Every level of a line of 2 to `Most` entries, which are lifted in registers and put back where
+/// Every level of a line of up to `Most` entries, which are lifted in registers and put back where
 /// they lay. Registers past its end hold nothing of use, and no entry of the line reads them.
 template <Direction Way, int Most, class Line>
 TW_FN TW_INLINE void transform_short(const Line& line, int length) {

@@ -16,21 +16,42 @@ struct Turn {
   Triple shape;
 };
 
+// A line on its way from one memory to another, with its coefficients sorted.
+template <Direction Way>
+struct MovingLine {
+  using Entry = float;
+  const float* from;
+  std::int64_t from_stride;
+  float* to;
+  std::int64_t to_stride;
+  int length;
+
+  __device__ float get(int at) const {
+    return from[(Way == Direction::inverse ? sorted_position(at, length) : at) * from_stride];
+  }
+
+  __device__ void set(int at, float entry) const {
+    to[(Way == Direction::forward ? sorted_position(at, length) : at) * to_stride] = entry;
+  }
+};
+
+// As a cube, but for lengths that are known only now. It ends with a barrier.
 template <Direction Way>
 __device__ TW_INLINE void transform_edge(const Turn& turn, const Index<3>& strides, float* tile) {
-  const AnyBlock layout(turn.shape);
-  const auto value = [&](const Triple& at, bool is_coefficient) -> float& {
-    return in_global(
-        turn.first)[offset_of(strides, is_coefficient ? sorted_position(at, turn.shape) : at)];
+  const auto lift = [](bool exists, const MovingLine<Way>& line) {
+    if (exists) transform_short<Way, kSide>(line, line.length);
+    __syncthreads();
   };
-  each_own(
-      layout, tile, [&](const Triple& at) { return value(at, Way == Direction::inverse); },
-      [](int /*k*/, float& cell, float given) { cell = given; });
-  __syncthreads();
-  layout.transform<Way>(tile);
-  for (int number = thread(); number < layout.size(); number += kThreads) {
-    value(layout.position(number), Way == Direction::forward) = tile[AnyBlock::slot(number)];
-  }
+  const Triple& shape = turn.shape;
+  float* plane = tile + warp() * kPlanePitch;
+  lift(warp() < shape.z && lane() < shape.x,
+       {in_global(turn.first) + offset_of(strides, {warp(), 0, lane()}), strides[1], plane + lane(),
+        kRowPitch, shape.y});
+  float* row = plane + lane() * kRowPitch;
+  lift(warp() < shape.z && lane() < shape.y, {row, 1, row, 1, shape.x});
+  lift(warp() < shape.y && lane() < shape.x,
+       {tile + Cube::slot(thread()), kPlanePitch,
+        in_global(turn.first) + offset_of(strides, {0, warp(), lane()}), strides[0], shape.z});
 }
 
 // Starts to copy the warp's plane, if the block is a cube.
@@ -75,7 +96,6 @@ __global__ void __launch_bounds__(kThreads)
     is_first = false;
     if (!turn.shape.is_cube()) {
       transform_edge<Way>(turn, strides, tile);
-      __syncthreads();
       return fetch_if(true, next);
     }
 
