@@ -5,7 +5,7 @@ project(tilework VERSION 0.1.0 LANGUAGES CXX
 set(TILEWORK_CUDA AUTO CACHE STRING "Build the GPU path: ON, OFF, or AUTO if there is a toolkit")
 set_property(CACHE TILEWORK_CUDA PROPERTY STRINGS AUTO ON OFF)
 option(TILEWORK_FFT "Build tilework::fft and tilework::imaging, which need FFTW" ON)
-option(TILEWORK_IO "Build tilework::io and tilework::jobs, which need CFITSIO, libpng and segyio" ON)
+option(TILEWORK_IO "Build tilework::io and tilework::jobs, which need the file libraries" ON)
 option(TILEWORK_CLI "Build the tilework command" ${PROJECT_IS_TOP_LEVEL})
 option(TILEWORK_TESTS "Build the tests" OFF)
 option(TILEWORK_EXAMPLES "Build the examples" OFF)

@@ -2,7 +2,7 @@
 #
 #   make           build/tilework and build/tilework-bench
 #   make demo      simulates an observation and images it, into build/demo/
-#   make examples  runs the heat and wave examples, into build/demo/
+#   make examples  runs the heat, wave and spots examples, into build/demo/
 #   make test      builds and runs every test
 #   make install   installs under PREFIX
 #
@@ -16,9 +16,9 @@ CMAKE_FLAGS ?=
 
 PACKAGES := g++ cmake ninja-build pkg-config libhwy-dev libfftw3-dev libcfitsio-dev libpng-dev \
             libsegyio-dev zlib1g-dev libcli11-dev libfmt-dev nlohmann-json3-dev libbenchmark-dev \
-            libboost-dev libzfp-dev
+            libtiff-dev libboost-dev libzfp-dev
 TEST_PACKAGES := libgtest-dev libgmock-dev librapidcheck-dev python3-pytest python3-astropy \
-                 python3-pil python3-segyio
+                 python3-pil python3-segyio python3-tifffile
 
 CONFIGURE = cmake -S . -B $(BUILD) -G Ninja -DTILEWORK_BENCH=ON -DTILEWORK_EXAMPLES=ON $(CMAKE_FLAGS)
 COMPILE = cmake --build $(BUILD) --parallel $(JOBS)
@@ -41,10 +41,11 @@ demo: configure
 	  --size 512 --cell 1.5arcsec --png $(BUILD)/demo/sky.png
 
 examples: configure
-	$(COMPILE) --target heat wave
+	$(COMPILE) --target heat wave spots
 	@mkdir -p $(BUILD)/demo
 	$(BUILD)/heat $(BUILD)/demo/heat.png
 	$(BUILD)/wave $(BUILD)/demo/wave.png
+	$(BUILD)/spots $(BUILD)/demo/spots.png
 
 test:
 	@scripts/install-packages $(PACKAGES) $(TEST_PACKAGES)

@@ -7,8 +7,24 @@ add_executable(tilework-bench)
 tilework_sources(tilework-bench SOURCES boost_histograms.cpp cases.cpp codec.cpp main.cpp workloads.cpp
                                         wprojection.cpp
                                 PORTABLE familiar_histograms.cpp histograms.cpp loops.cpp stencils.cpp
-                                         wavefield.cpp
-                                CUDA atomic_gridder.cu cub_sum.cu histogram_baselines.cu)
+                                         sparse.cpp wavefield.cpp
+                                CUDA atomic_gridder.cu cub_sort.cu cub_sum.cu histogram_baselines.cu)
 target_include_directories(tilework-bench PRIVATE ${PROJECT_SOURCE_DIR}/tests) # The plain loop.
 target_link_libraries(tilework-bench PRIVATE tilework::tilework benchmark::benchmark Boost::headers
                                              ${TILEWORK_ZFP})
+
+# One more baseline, where it is installed.
+find_path(TILEWORK_NANOVDB nanovdb/NanoVDB.h)
+if(TILEWORK_NANOVDB)
+  target_sources(tilework-bench PRIVATE nanovdb_grid.cpp)
+  target_include_directories(tilework-bench SYSTEM PRIVATE ${TILEWORK_NANOVDB})
+  set_source_files_properties(sparse.cpp PROPERTIES COMPILE_DEFINITIONS TILEWORK_NANOVDB)
+endif()
+
+# Real scans need the readers.
+if(TARGET tilework::jobs)
+  target_sources(tilework-bench PRIVATE porous.cpp)
+  target_link_libraries(tilework-bench PRIVATE tilework::jobs)
+  set_source_files_properties(porous.cpp PROPERTIES INCLUDE_DIRECTORIES ${PROJECT_SOURCE_DIR}/src)
+  set_source_files_properties(main.cpp PROPERTIES COMPILE_DEFINITIONS TILEWORK_READS_FILES)
+endif()

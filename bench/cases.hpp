@@ -27,6 +27,8 @@ void add_codec_cases(const Device& device);
 void add_familiar_histogram_cases(const Device& device);
 void add_histogram_cases(const Device& device);
 void add_loop_cases(const Device& device);
+void add_porous_cases(const Device& device);
+void add_sparse_cases(const Device& device);
 void add_stencil_cases(const Device& device);
 void add_wprojection_cases(const Device& device);
 

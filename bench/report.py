@@ -13,7 +13,7 @@ from typing import Any
 
 # A floor is something to come close to, and a rival something to beat.
 FLOORS = ("copy", "cub", "read")
-RIVALS = ("atomic", "plain", "naive", "sort", "boost", "zfp")
+RIVALS = ("atomic", "plain", "naive", "sort", "boost", "zfp", "nanovdb")
 
 
 def median_times(results: dict[str, Any]) -> dict[str, float]:

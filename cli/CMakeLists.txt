@@ -4,7 +4,7 @@ find_package(nlohmann_json 3 CONFIG REQUIRED)
 
 add_executable(tilework_cli)
 tilework_sources(tilework_cli SOURCES codec_commands.cpp commands.cpp histogram_command.cpp main.cpp
-                                      terminal.cpp text.cpp)
+                                      terminal.cpp text.cpp tortuosity_command.cpp)
 target_link_libraries(tilework_cli PRIVATE tilework::jobs CLI11::CLI11 fmt::fmt
                                            nlohmann_json::nlohmann_json)
 # The installed command finds cuFFT where the build did.

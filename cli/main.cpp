@@ -199,6 +199,25 @@ CLI::App* add_decompress(CLI::App& app, DecompressJob& job, Common& common) {
   return &command;
 }
 
+CLI::App* add_tortuosity(CLI::App& app, TortuosityJob& job, Common& common) {
+  CLI::App& command = *app.add_subcommand(
+      "tortuosity", "Solve for diffusion through the pores of a segmented scan");
+  add_path(command, "scan", "A TIFF with a page for each slice, or an NPY file", job.input)
+      ->required();
+  add_parsed(command, "--pore", "LABEL",
+             "The value of pore voxels; repeat for more. Leave it out to have the values listed",
+             [&job](const std::string& text) {
+               job.pore_labels.push_back(parse_number(text, -DBL_MAX, DBL_MAX));
+             })
+      ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
+  add_number(command, "--axis", "Of the flow: 0, the default, crosses a TIFF's pages", job.axis, 0,
+             2);
+  add_number(command, "--tolerance", "The relative error to reach", job.tolerance, 1e-12, 0.1);
+  add_path(command, "--png", "Also draw a slice of the concentration in this PNG file", job.png);
+  common.add_to(command);
+  return &command;
+}
+
 int run(int argc, char** argv) {
   CLI::App app("Fills, steps and stores scientific grids, on a GPU or the CPU.", "tilework");
   app.set_version_flag("--version", std::string("tilework ") + version());
@@ -209,6 +228,7 @@ int run(int argc, char** argv) {
   HistogramJob histogram_job;
   CompressJob compress_job;
   DecompressJob decompress_job;
+  TortuosityJob tortuosity_job;
   std::filesystem::path info_path;
   bool json = false;
   const CLI::App* image = add_image(app, image_job, common);
@@ -216,6 +236,7 @@ int run(int argc, char** argv) {
   const CLI::App* histogram = add_histogram(app, histogram_job, common);
   const CLI::App* compress = add_compress(app, compress_job, common);
   const CLI::App* decompress = add_decompress(app, decompress_job, common);
+  const CLI::App* tortuosity = add_tortuosity(app, tortuosity_job, common);
   CLI::App* info = app.add_subcommand("info", "Say what a compressed file holds, from its header");
   add_path(*info, "compressed", "The .twz file", info_path)->required();
   info->add_flag("--json", json, "Print the report as one JSON object");
@@ -235,6 +256,7 @@ int run(int argc, char** argv) {
   if (histogram->parsed()) run_histogram(common.device(), histogram_job, common.json());
   if (compress->parsed()) run_compress(common.device(), compress_job, common.json());
   if (decompress->parsed()) run_decompress(common.device(), decompress_job, common.json());
+  if (tortuosity->parsed()) run_tortuosity(common.device(), tortuosity_job, common.json());
   if (info->parsed()) run_info(info_path, json);
   if (devices->parsed()) run_devices(json);
   detail::require(std::cout.flush().good(), "cannot write the report to standard output");

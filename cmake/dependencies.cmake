@@ -15,6 +15,7 @@ endif()
 if(TILEWORK_IO)
   pkg_check_modules(tilework_cfitsio REQUIRED IMPORTED_TARGET cfitsio)
   find_package(PNG 1.6 REQUIRED)
+  find_package(TIFF 4.5 REQUIRED)
   find_package(ZLIB REQUIRED)
   if(NOT TARGET tilework_segyio) # Debian's segyio-config.cmake lacks a file that it includes.
     find_library(TILEWORK_SEGYIO segyio REQUIRED)

@@ -5,10 +5,14 @@ tilework_library(tilework
           loops/row_writer.cpp loops/stencil_checks.cpp loops/sum_taps.cpp loops/tiling.cpp
           wavelet/transform_cpu.cpp wavelet/wavelet.cpp
           codec/codec.cpp codec/header.cpp codec/piece.cpp codec/piece_cpu.cpp
+          sparse/checks.cpp
   PORTABLE core/copy.cpp loops/correlate.cpp loops/turns.cpp
            gridding/w_kernels.cpp gridding/wprojection.cpp
            histogram/familiar.cpp histogram/passes.cpp histogram/pieces.cpp
            codec/measure.cpp codec/order.cpp
+           sparse/blocks.cpp sparse/boxes.cpp sparse/cell_set.cpp sparse/insert.cpp sparse/levels.cpp
+           sparse/morphology.cpp sparse/ordering.cpp sparse/pack.cpp sparse/queries.cpp
+           sparse/state.cpp porous/clusters.cpp porous/multigrid.cpp porous/tortuosity.cpp
   CUDA core/cuda_runtime.cu gridding/degrid_cuda.cu gridding/grid_cuda.cu gridding/sort_cuda.cu
        wavelet/transform_cuda.cu codec/decode_cuda.cu codec/encode_cuda.cu)
 set_target_properties(tilework_tilework PROPERTIES OUTPUT_NAME tilework)
@@ -40,16 +44,17 @@ if(TILEWORK_IO)
     SOURCES io/array_file.cpp io/bar_chart.cpp io/binary_file.cpp io/fits_file.cpp io/fits_image.cpp
             io/npy_header.cpp io/npy_reader.cpp io/png.cpp io/segy_files.cpp io/segy_traces.cpp
             io/staged_file.cpp io/uvfits_layout.cpp io/uvfits_reader.cpp io/uvfits_sources.cpp
-            io/uvfits_writer.cpp)
+            io/uvfits_writer.cpp io/tiff_stack.cpp)
   target_link_libraries(tilework_io PUBLIC tilework::tilework
-                                    PRIVATE PkgConfig::tilework_cfitsio PNG::PNG tilework_segyio)
+                                    PRIVATE PkgConfig::tilework_cfitsio PNG::PNG TIFF::TIFF
+                                            tilework_segyio)
 endif()
 
 if(TILEWORK_FFT AND TILEWORK_IO)
   tilework_library(jobs
     SOURCES jobs/compress_file.cpp jobs/decompress_file.cpp jobs/histogram_file.cpp
             jobs/image_file.cpp jobs/npy_pieces.cpp jobs/segy_headers.cpp jobs/simulate_file.cpp
-            jobs/twz_file.cpp)
+            jobs/pore_mask.cpp jobs/tortuosity_file.cpp jobs/twz_file.cpp)
   target_link_libraries(tilework_jobs PUBLIC tilework::imaging tilework::io
                                       PRIVATE PkgConfig::tilework_cfitsio ZLIB::ZLIB)
 endif()

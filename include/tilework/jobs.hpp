@@ -145,4 +145,29 @@ DecompressReport decompress_file(const Device& device, const DecompressJob& job,
 /// As compressed_info(), from the file's first bytes.
 CompressedInfo compressed_file_info(const std::filesystem::path& path);
 
+struct TortuosityJob {
+  std::filesystem::path input;  ///< TIFF or NPY, of two or three axes.
+
+  /// The values of pore voxels. With none, or one that the scan lacks, the Error lists those found.
+  std::vector<double> pore_labels = {};
+  int axis = 0;
+  double tolerance = 1e-6;         ///< See TortuosityOptions.
+  std::filesystem::path png = {};  ///< Optional: a slice of the concentration, along the flow.
+};
+
+struct TortuosityReport {
+  std::vector<std::int64_t> shape;
+  double porosity = 0;
+  double conducting_porosity = 0;  ///< Of the pores that join the two faces.
+  double diffusivity = 0;
+  double tortuosity = 0;  ///< It may be infinite.
+  int iterations = 0;
+  double solve_seconds = 0;  ///< From the mask on the host to the answer.
+  double seconds = 0;
+  std::vector<std::string> warnings;
+};
+
+TortuosityReport tortuosity_file(const Device& device, const TortuosityJob& job,
+                                 const Progress& progress = {});
+
 }  // namespace tilework

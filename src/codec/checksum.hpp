@@ -4,6 +4,7 @@
 
 #include <cstdint>
 
+#include "tilework/core/arithmetic.hpp"
 #include "tilework/core/box.hpp"
 
 namespace tilework::detail::codec {
@@ -13,14 +14,6 @@ using Word = std::uint32_t;
 inline constexpr int kWordBytes = 4;
 inline constexpr int kWordBits = 32;
 inline constexpr int kChecksumWords = 2;
-
-/// A step of SplitMix64.
-TW_FN constexpr std::uint64_t mix(std::uint64_t z) {
-  z += 0x9e3779b97f4a7c15;
-  z = (z ^ (z >> 30)) * 0xbf58476d1ce4e5b9;
-  z = (z ^ (z >> 27)) * 0x94d049bb133111eb;
-  return z ^ (z >> 31);
-}
 
 TW_FN constexpr std::uint64_t checksum_term(std::int64_t position, Word word) {
   return mix((static_cast<std::uint64_t>(position) << kWordBits) + word);

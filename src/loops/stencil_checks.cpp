@@ -118,6 +118,24 @@ void require_distinct_cells(const char* name, const Untyped& output) {
   }
 }
 
+void require_steps(std::int64_t steps, std::int64_t first_step) {
+  require(0 <= steps && steps <= kMostIndex, "steps is ", steps, "; expected 0 to 2^61");
+  require(-kMostIndex <= first_step && first_step <= kMostIndex, "first_step is ", first_step,
+          "; expected a number within 2^61 of 0");
+}
+
+void require_can_step(bool can_step, std::int64_t steps) {
+  require(can_step || steps == 1, "steps is ", steps,
+          "; expected 1, as not every input has an output of its type to take over from it. Mark "
+          "the inputs that do not evolve with fixed()");
+}
+
+void require_in_place_steps(std::size_t input, std::size_t output, int feeder, std::int64_t steps) {
+  require(steps == 1 || feeder == static_cast<int>(output), "output ", output, " is also input ",
+          input, " and steps is ", steps,
+          "; expected 1, unless an output is the input that it takes over from");
+}
+
 bool check_fields(int rank, std::span<const CheckedInput> inputs, std::span<const Untyped> outputs,
                   std::int64_t steps) {
   for (std::size_t k = 1; k < inputs.size(); ++k)
@@ -135,9 +153,7 @@ bool check_fields(int rank, std::span<const CheckedInput> inputs, std::span<cons
       require(inputs[k].is_pointwise && is_same(inputs[k].memory, outputs[j]), "output ", j,
               " overlaps input ", k,
               "; expected separate memory, or the very same cells of a pointwise input");
-      require(steps == 1 || inputs[k].feeder == static_cast<int>(j), "output ", j,
-              " is also input ", k, " and steps is ", steps,
-              "; expected 1, unless an output is the input that it takes over from");
+      require_in_place_steps(k, j, inputs[k].feeder, steps);
       in_place = true;
     }
   }

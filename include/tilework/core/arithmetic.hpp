@@ -1,6 +1,7 @@
 // Small arithmetic that compiles for both the CPU and a GPU. Nothing here is public.
 #pragma once
 
+#include <cstdint>
 #include <type_traits>
 
 #include "tilework/core/config.hpp"
@@ -37,6 +38,14 @@ TW_FN constexpr T ceil_div(T a, std::type_identity_t<T> b) {
 template <class T>
 TW_FN constexpr T round_up(T a, std::type_identity_t<T> b) {
   return ceil_div(a, b) * b;
+}
+
+/// A step of SplitMix64. Stored formats depend on it.
+TW_FN constexpr std::uint64_t mix(std::uint64_t z) {
+  z += 0x9e3779b97f4a7c15;
+  z = (z ^ (z >> 30)) * 0xbf58476d1ce4e5b9;
+  z = (z ^ (z >> 27)) * 0x94d049bb133111eb;
+  return z ^ (z >> 31);
 }
 
 }  // namespace tilework::detail

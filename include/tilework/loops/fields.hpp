@@ -11,27 +11,41 @@
 namespace tilework {
 namespace detail {
 
-/// An array that a loop reads, and how.
-template <class T, int N, bool Windowed = true, bool Evolves = true>
+/// A field that a loop reads, and how.
+template <class T, int N, bool Windowed = true, bool Evolves = true, class Cells = View<const T, N>>
 struct Input {
   using element_type = T;
   static constexpr int rank = N;
   static constexpr bool kWindowed = Windowed;
   static constexpr bool kEvolves = Evolves;
 
-  View<const T, N> view;
+  Cells view;
   T outside;
 };
+
+template <bool Windowed, bool Evolves, class In>
+auto read_as(const In& input) {
+  return Input<typename In::element_type, In::rank, Windowed, Evolves, decltype(In::view)>{
+      input.view, input.outside};
+}
 
 template <class Field>
 auto as_input(const Field& field) {
   if constexpr (requires { Field::kWindowed; }) {
     return field;
+  } else if constexpr (requires { sparse_input(field); }) {
+    return sparse_input(field);
   } else {
     static_assert(requires { Field::rank; }, "an input is an Array or a View");
     using T = ValueOf<Field>;
     return Input<T, Field::rank>{field, std::bit_cast<T>(std::array<std::byte, sizeof(T)>{})};
   }
+}
+
+template <class Field>
+  requires requires(Field& field) { sparse_output(field); }
+auto as_output(Field&& field) {
+  return sparse_output(field);
 }
 
 template <class Field>
@@ -85,24 +99,21 @@ auto outputs(Fields&&... fields) {
 template <class Field>
 auto pointwise(const Field& field) {
   const auto input = detail::as_input(field);
-  using In = decltype(input);
-  return detail::Input<typename In::element_type, In::rank, false, In::kEvolves>{input.view,
-                                                                                 input.outside};
+  return detail::read_as<false, decltype(input)::kEvolves>(input);
 }
 
 /// An input that is the same at every step, such as a velocity model.
 template <class Field>
 auto fixed(const Field& field) {
   const auto input = detail::as_input(field);
-  using In = decltype(input);
-  return detail::Input<typename In::element_type, In::rank, In::kWindowed, false>{input.view,
-                                                                                  input.outside};
+  return detail::read_as<decltype(input)::kWindowed, false>(input);
 }
 
 /// An input with `outside` beyond a constant boundary. Without this, what lies there is zero.
 template <class Field>
 auto padded(const Field& field, const detail::ValueOf<Field>& outside) {
   auto input = detail::as_input(field);
+  static_assert(requires { input.view.strides(); }, "a sparse field is padded with its background");
   input.outside = outside;
   return input;
 }

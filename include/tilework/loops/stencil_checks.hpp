@@ -33,6 +33,14 @@ bool overlaps(const Untyped& a, const Untyped& b);
 /// Refuses an output in which several indices share a cell, as in a broadcast.
 void require_distinct_cells(const char* name, const Untyped& output);
 
+void require_steps(std::int64_t steps, std::int64_t first_step);
+
+/// `can_step`: every evolving input has an output of its type.
+void require_can_step(bool can_step, std::int64_t steps);
+
+/// For a pointwise input that is also an output.
+void require_in_place_steps(std::size_t input, std::size_t output, int feeder, std::int64_t steps);
+
 struct CheckedInput {
   Untyped memory;
   bool is_pointwise;

@@ -5,6 +5,7 @@
 
 #include "tilework/loops/boundary.hpp"
 #include "tilework/loops/pass.hpp"
+#include "tilework/loops/stencil_checks.hpp"
 
 namespace tilework {
 
@@ -28,10 +29,7 @@ namespace detail {
 
 template <int N>
 Domain domain_of(const Index<N>& shape, const StencilOptions<N>& options) {
-  require(0 <= options.steps && options.steps <= kMostIndex, "steps is ", options.steps,
-          "; expected 0 to 2^61");
-  require(-kMostIndex <= options.first_step && options.first_step <= kMostIndex, "first_step is ",
-          options.first_step, "; expected a number within 2^61 of 0");
+  require_steps(options.steps, options.first_step);
   const Box<N> updated = options.box.value_or(Box<N>{{}, shape});
   require_inside(updated, shape);
   return {lift(shape, 1), lift(updated), lift(options.boundary)};

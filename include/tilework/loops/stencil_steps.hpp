@@ -68,9 +68,7 @@ bool check_and_step(const Values<In...>& inputs, const Values<Out...>& outputs, 
   const Device& device = first.device();
   require_runnable<Rule>("stencil", device);
   const Domain domain = domain_of(first.shape(), options);
-  require(Pass::kCanStep || options.steps == 1, "steps is ", options.steps,
-          "; expected 1, as not every input has an output of its type to take over from it. Mark "
-          "the inputs that do not evolve with fixed()");
+  require_can_step(Pass::kCanStep, options.steps);
 
   return [&]<int... K, int... J>(Ints<K...>, Ints<J...>) {
     const std::array<CheckedInput, Pass::kInputs> read{

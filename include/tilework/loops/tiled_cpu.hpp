@@ -13,27 +13,6 @@
 
 namespace tilework::detail {
 
-template <int N, bool IsStar, int... Radii>
-Reach as_reach(Neighbourhood<IsStar, Radii...> shape) {
-  return reach_of<N>(shape);
-}
-
-template <int N, int Given>
-Reach as_reach(const Index<Given>& radius) {
-  static_assert(Given == N, "give one radius, or one for each axis");
-  for (int axis = 0; axis < Given; ++axis) {
-    require(0 <= radius[axis] && radius[axis] <= kMostRadius, "radius is ", radius,
-            "; expected 0 to ", kMostRadius, " on each axis");
-  }
-  const Index<3> lifted = lift(radius, 0);
-  return {static_cast<int>(lifted[0]), static_cast<int>(lifted[1]), static_cast<int>(lifted[2])};
-}
-
-template <int N, std::integral Int>
-Reach as_reach(Int radius) {
-  return as_reach<N>(lower<N>({radius, radius, radius}));
-}
-
 /// The gather of tiled_for's shorthand.
 template <class T, int N>
 struct ReadPadded {

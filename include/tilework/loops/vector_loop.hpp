@@ -16,6 +16,16 @@
 #define TW_DETAIL_INDEPENDENT _Pragma("GCC ivdep")
 #endif
 
+// The same, for a loop that is only a vector or two long. GCC would unroll it first.
+#if defined(__clang__) || defined(__CUDA_ARCH__)
+#define TW_DETAIL_VECTOR_ROW TW_DETAIL_INDEPENDENT
+#elif defined(__NVCC__)
+#define TW_DETAIL_VECTOR_ROW \
+  _Pragma("nv_diag_suppress 1675") TW_DETAIL_INDEPENDENT _Pragma("GCC unroll 2")
+#else
+#define TW_DETAIL_VECTOR_ROW TW_DETAIL_INDEPENDENT _Pragma("GCC unroll 2")
+#endif
+
 namespace tilework::detail::cpu {
 
 /// A copy that no store can alias stays in registers. One that is costly to make is left shared.

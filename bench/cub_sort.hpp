@@ -1,0 +1,12 @@
+// The baseline of building a sparse grid on a GPU.
+#pragma once
+
+#include <cstdint>
+
+#include "tilework/core.hpp"
+
+namespace tilework::bench {
+
+void cub_sort(View<const std::uint64_t, 1> keys, View<std::uint64_t, 1> sorted);
+
+}  // namespace tilework::bench

@@ -1,0 +1,58 @@
+// The 7-point stencil as NanoVDB's users write it: an accessor for each thread.
+#pragma once
+
+#include <nanovdb/NanoVDB.h>
+
+#include "rules.hpp"
+#include "tilework/sparse.hpp"
+
+namespace tilework::bench {
+
+/// A NanoVDB grid with the same cells and values, on the same device.
+Array<std::byte, 1> nanovdb_grid(const SparseGrid<3>& grid, const SparseField<float, 3>& field);
+
+/// `in` and `out` have one topology.
+struct NanoSweep {
+  using Grid = nanovdb::FloatGrid;
+  const Grid* in;
+  Grid* out;
+  Star<float, 3, 1> rule;
+
+  TW_FN void cell(const Grid::AccessorType& accessor, std::int64_t leaf, int place) const {
+    auto& target = out->tree().getFirstNode<0>()[leaf];
+    if (!target.isActive(place)) return;
+    const nanovdb::Coord centre = target.offsetToGlobalCoord(place);
+    target.setValueOnly(
+        place, rule([&](auto... offset) {
+          const Index<3> d(offset...);
+          return accessor.getValue(centre.offsetBy(static_cast<int>(d[0]), static_cast<int>(d[1]),
+                                                   static_cast<int>(d[2])));
+        }));
+  }
+};
+
+#ifdef __CUDACC__
+template <class Sweep>
+__global__ void nanovdb_kernel(const __grid_constant__ Sweep sweep) {
+  sweep.cell(sweep.in->getAccessor(), blockIdx.x, threadIdx.x);
+}
+#endif
+
+template <class Sweep>
+void nanovdb_sweep(const Device& device, std::int64_t leaves, const Sweep& sweep) {
+  constexpr int kCells = 512;
+  constexpr std::int64_t kShare = 256;
+#ifdef __CUDACC__
+  if (device.is_cuda()) {
+    return detail::cuda::launch(device, nanovdb_kernel<Sweep>, leaves, kCells, sweep);
+  }
+#endif
+  detail::run_tasks(device, detail::ceil_div(leaves, kShare), [&](std::int64_t task, int) {
+    const auto accessor = sweep.in->getAccessor();
+    for (std::int64_t leaf = task * kShare; leaf < std::min((task + 1) * kShare, leaves); ++leaf) {
+      for (int place = 0; place < kCells; ++place) sweep.cell(accessor, leaf, place);
+    }
+  });
+}
+
+}  // namespace tilework::bench

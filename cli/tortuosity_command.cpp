@@ -1,0 +1,39 @@
+#include <cmath>
+
+#include "commands.hpp"
+#include "report.hpp"
+
+namespace tilework::cli {
+
+void run_tortuosity(const Device& device, const TortuosityJob& job, bool json) {
+  const TortuosityReport report = with_progress(tortuosity_file, device, job);
+  for (const std::string& warning : report.warnings) print_message("warning", warning);
+  if (json) {
+    print_json({{"device", device.kind()},
+                {"input", job.input.string()},
+                {"png", path_or_null(job.png)},
+                {"shape", report.shape},
+                {"axis", job.axis},
+                {"porosity", report.porosity},
+                {"conducting_porosity", report.conducting_porosity},
+                {"diffusivity", report.diffusivity},
+                {"tortuosity", report.tortuosity},  // Infinity is written as null.
+                {"iterations", report.iterations},
+                {"solve_seconds", report.solve_seconds},
+                {"seconds", report.seconds},
+                {"warnings", report.warnings}});
+    return;
+  }
+  print_row("device", "{} ({})", device_name(device), device.description());
+  print_row("scan", "shape {}, with the flow along axis {}", detail::format_shape(report.shape),
+            job.axis);
+  print_row("porosity", "{:.6f}, of which {:.6f} joins the two faces", report.porosity,
+            report.conducting_porosity);
+  print_row("diffusivity", "{:.7g}", report.diffusivity);
+  print_row("tortuosity", "{}",
+            std::isinf(report.tortuosity) ? "infinite" : fmt::format("{:.7g}", report.tortuosity));
+  if (!job.png.empty()) print_row("wrote", "{}", job.png.string());
+  print_row("time", "{:.2f} s, with {} iterations", report.seconds, report.iterations);
+}
+
+}  // namespace tilework::cli

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <cstdint>
+
+#include "tilework/core/any_view.hpp"
+
+namespace tilework::detail {
+
+/// Calls `use(T{})` with the type that `type` names. Booleans are bytes, so any value is safe.
+template <class Use>
+void with_number_type(NumberType type, const Use& use) {
+  const auto is = [&]<class T>(T value) {
+    if (type == number_type<T>()) use(value);
+    return type == number_type<T>();
+  };
+  if (!(is(std::int8_t{}) || is(std::int16_t{}) || is(std::uint16_t{}) || is(std::int32_t{}) ||
+        is(std::uint32_t{}) || is(std::int64_t{}) || is(std::uint64_t{}) || is(float{}) ||
+        is(double{}))) {
+    use(std::uint8_t{});
+  }
+}
+
+}  // namespace tilework::detail

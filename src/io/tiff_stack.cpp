@@ -1,0 +1,212 @@
+#include "io/tiff_stack.hpp"
+
+#include <tiffio.h>
+
+#include <algorithm>
+#include <array>
+#include <cstdarg>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+
+#include "tilework/core/arithmetic.hpp"
+
+namespace tilework::detail {
+namespace {
+
+constexpr std::int64_t kMostPageBytes = std::int64_t{1} << 32;
+
+int note_failure(TIFF* /*file*/, void* failure, const char* /*module*/, const char* format,
+                 va_list arguments) {
+  std::array<char, 256> text{};
+  std::vsnprintf(text.data(), text.size(), format, arguments);
+  if (auto& first = *static_cast<std::string*>(failure); first.empty()) first = text.data();
+  return 1;
+}
+
+// Warnings are of tags that libtiff does not know, which most scanners write.
+int ignore(TIFF* /*file*/, void* /*data*/, const char* /*module*/, const char* /*format*/,
+           va_list /*arguments*/) {
+  return 1;
+}
+
+TIFF* open(const std::filesystem::path& path, std::string& failure) {
+  const std::unique_ptr<TIFFOpenOptions, void (*)(TIFFOpenOptions*)> options(TIFFOpenOptionsAlloc(),
+                                                                             TIFFOpenOptionsFree);
+  if (!options) throw std::bad_alloc();
+  TIFFOpenOptionsSetErrorHandlerExtR(options.get(), note_failure, &failure);
+  TIFFOpenOptionsSetWarningHandlerExtR(options.get(), ignore, nullptr);
+  TIFFOpenOptionsSetMaxSingleMemAlloc(options.get(), kMostPageBytes);
+  return TIFFOpenExt(path.c_str(), "rm", options.get());  // Unmapped, so a lost file is no signal.
+}
+
+// libtiff writes each tag in a type of its own.
+template <class T>
+T tag(TIFF* file, std::uint32_t name) {
+  T value{};
+  TIFFGetFieldDefaulted(file, name, &value);
+  return value;
+}
+
+NumberType type_of(int sample_format, int bits) {
+  using enum NumberType;
+  if (sample_format == SAMPLEFORMAT_IEEEFP) {
+    if (bits == 32 || bits == 64) return bits == 32 ? float32 : float64;
+  } else if (sample_format == SAMPLEFORMAT_UINT || sample_format == SAMPLEFORMAT_INT ||
+             sample_format == SAMPLEFORMAT_VOID) {
+    const bool is_signed = sample_format == SAMPLEFORMAT_INT;
+    if (bits == 1 || bits == 2 || bits == 4) return uint8;
+    if (bits == 8) return is_signed ? int8 : uint8;
+    if (bits == 16) return is_signed ? int16 : uint16;
+    if (bits == 32) return is_signed ? int32 : uint32;
+    if (bits == 64) return is_signed ? int64 : uint64;
+  }
+  fail("has samples of ", bits, " bits in format ", sample_format,
+       "; expected integers of 1, 2, 4, 8, 16, 32 or 64 bits, or floats of 32 or 64");
+}
+
+}  // namespace
+
+struct TiffStack::Format {
+  std::int64_t height;
+  std::int64_t width;
+  int bits;
+  NumberType type;
+  int samples;     // Of a pixel.
+  int colours;     // The first of those, which must be equal. The rest are such as alpha.
+  bool is_planar;  // Each sample has strips or tiles of its own.
+  Index<2> piece;  // The shape of a strip or a tile.
+};
+
+TiffStack::TiffStack(const std::filesystem::path& path) : file_(open(path, failure_), TIFFClose) {
+  check(file_ != nullptr);
+  directories_ = TIFFNumberOfDirectories(file_.get());
+  const char* description = nullptr;
+  if (TIFFGetField(file_.get(), TIFFTAG_IMAGEDESCRIPTION, &description) == 1) {
+    description_ = description;
+  }
+  check(directories_ > 0);
+}
+
+void TiffStack::check(bool has_succeeded) const {
+  require(has_succeeded && failure_.empty(),
+          "is truncated or damaged, or a TIFF that libtiff cannot ", "read",
+          failure_.empty() ? "" : ": ", failure_);
+}
+
+TiffStack::Format TiffStack::format() const {
+  TIFF* file = file_.get();
+  Format format{};
+  format.height = tag<std::uint32_t>(file, TIFFTAG_IMAGELENGTH);
+  format.width = tag<std::uint32_t>(file, TIFFTAG_IMAGEWIDTH);
+  format.bits = tag<std::uint16_t>(file, TIFFTAG_BITSPERSAMPLE);
+  format.type = type_of(tag<std::uint16_t>(file, TIFFTAG_SAMPLEFORMAT), format.bits);
+  format.samples = tag<std::uint16_t>(file, TIFFTAG_SAMPLESPERPIXEL);
+  format.is_planar = tag<std::uint16_t>(file, TIFFTAG_PLANARCONFIG) == PLANARCONFIG_SEPARATE;
+  const int photometric = tag<std::uint16_t>(file, TIFFTAG_PHOTOMETRIC);
+  const int compression = tag<std::uint16_t>(file, TIFFTAG_COMPRESSION);
+  require(compression != COMPRESSION_JPEG && compression != COMPRESSION_OJPEG,
+          "is compressed as JPEG, which changes labels; expected a compression that loses nothing");
+  const bool is_grey = photometric <= PHOTOMETRIC_MINISBLACK || photometric == PHOTOMETRIC_PALETTE;
+  require(is_grey ? format.samples <= 2 : photometric == PHOTOMETRIC_RGB && format.samples <= 4,
+          "has ", format.samples, " samples in a pixel, with photometric interpretation ",
+          photometric, "; expected one label in each");
+  format.colours = is_grey ? 1 : min(format.samples, 3);
+  format.piece =
+      TIFFIsTiled(file) != 0
+          ? Index{tag<std::uint32_t>(file, TIFFTAG_TILELENGTH),
+                  tag<std::uint32_t>(file, TIFFTAG_TILEWIDTH)}
+          : Index{min(format.height, tag<std::uint32_t>(file, TIFFTAG_ROWSPERSTRIP)), format.width};
+  require(tag<std::uint32_t>(file, TIFFTAG_IMAGEDEPTH) == 1,
+          "has a volume within one page; expected a page for each slice");
+  for (const Index<2>& shape : {Index{format.height, format.width}, format.piece}) {
+    require(shape[0] > 0 && shape[1] > 0 &&
+                shape[0] <= kMostPageBytes / shape[1] / size_of(format.type) / format.samples,
+            "has a page or tile of shape ", shape, "; expected from one pixel to 4 GiB");
+  }
+  return format;
+}
+
+void TiffStack::read_pieces(const Format& format) {
+  TIFF* file = file_.get();
+  const bool is_tiled = TIFFIsTiled(file) != 0;
+  const int bytes = size_of(format.type);
+  const int step = format.is_planar ? 1 : format.samples;
+  const std::int64_t row_bytes = ceil_div(format.piece[1] * step * format.bits, 8);
+  auto piece = Array<std::byte, 1>::uninitialized({}, {format.piece[0] * row_bytes});
+
+  // Sample `at` of a row becomes the pixel at `to`, or is compared with it.
+  const auto take = [&](const std::byte* row, std::int64_t at, std::byte* to, bool is_first) {
+    std::byte narrow{};
+    const std::byte* from = row + at * bytes;
+    if (format.bits < 8) {
+      const std::int64_t bit = at * format.bits;
+      narrow = row[bit / 8] << bit % 8 >> (8 - format.bits);
+      from = &narrow;
+    }
+    if (is_first) std::copy_n(from, bytes, to);
+    if (std::equal(from, from + bytes, to)) return;
+    fail("is in colour; expected one label in each pixel, or red, green and blue to be equal");
+  };
+  for (int plane = 0; plane < (format.is_planar ? format.colours : 1); ++plane) {
+    for (std::int64_t top = 0; top < format.height; top += format.piece[0]) {
+      const std::int64_t rows = min(format.piece[0], format.height - top);
+      for (std::int64_t left = 0; left < format.width; left += format.piece[1]) {
+        const std::int64_t columns = min(format.piece[1], format.width - left);
+        const tmsize_t read =
+            is_tiled ? TIFFReadEncodedTile(file, TIFFComputeTile(file, left, top, 0, plane),
+                                           piece.data(), piece.size())
+                     : TIFFReadEncodedStrip(file, TIFFComputeStrip(file, top, plane), piece.data(),
+                                            rows * row_bytes);
+        check(read >= rows * row_bytes);
+        for (std::int64_t y = 0; y < rows; ++y) {
+          const std::byte* row = &piece(y * row_bytes);
+          std::byte* to = &page_(((top + y) * format.width + left) * bytes);
+          if (format.samples == 1 && format.bits >= 8) {
+            std::memcpy(to, row, columns * bytes);
+            continue;
+          }
+          for (int colour = 0; colour < min(step, format.colours); ++colour) {
+            for (std::int64_t x = 0; x < columns; ++x) {
+              take(row, x * step + colour, to + x * bytes, plane + colour == 0);
+            }
+          }
+        }
+      }
+    }
+  }
+}
+
+// ImageJ says there what its pages are. Past 4 GiB, it lists only the first.
+void TiffStack::check_description(std::int64_t pages) const {
+  if (!description_.starts_with("ImageJ=")) return;
+  const auto number = [&](const std::string& name) {
+    const std::size_t at = description_.find('\n' + name + '=');
+    return at == std::string::npos ? 1
+                                   : std::strtoll(&description_[at + name.size() + 2], nullptr, 10);
+  };
+  require(number("images") <= pages, "lists ", pages, " of its ", number("images"),
+          " pages, as ImageJ does past 4 GiB; save it as a BigTIFF or as NPY");
+  const int axes = (number("channels") > 1 ? 1 : 0) + (number("slices") > 1 ? 1 : 0) +
+                   (number("frames") > 1 ? 1 : 0);
+  require(axes <= 1, "is a hyperstack, with several channels or times; expected one volume");
+}
+
+AnyView TiffStack::next() {
+  while (visited_ < directories_) {
+    if (visited_++ > 0) check(TIFFReadDirectory(file_.get()) == 1);
+    if ((tag<std::uint32_t>(file_.get(), TIFFTAG_SUBFILETYPE) & FILETYPE_REDUCEDIMAGE) != 0)
+      continue;
+    const Format own = format();
+    const std::int64_t bytes = own.height * own.width * size_of(own.type);
+    if (page_.size() != bytes) page_ = Array<std::byte, 1>::uninitialized({}, {bytes});
+    read_pieces(own);
+    ++pages_;
+    return {Device::cpu(), own.type, page_.data(), {own.height, own.width}};
+  }
+  require(pages_ > 0, "has only thumbnails; expected a page for each slice");
+  check_description(pages_);
+  return {};
+}
+
+}  // namespace tilework::detail

@@ -1,0 +1,48 @@
+// The pages of a TIFF, as planes of one number for each pixel.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <string>
+
+#include "tilework/core.hpp"
+
+struct tiff;
+
+namespace tilework::detail {
+
+/// Numbers are as they are stored: a palette, or white meaning zero, does not change them. An Error
+/// does not name the file.
+class TiffStack {
+ public:
+  explicit TiffStack(const std::filesystem::path& path);
+  TiffStack(const TiffStack&) = delete;
+  TiffStack& operator=(const TiffStack&) = delete;
+  ~TiffStack() = default;
+
+  /// The next page, which lasts until the next call; or nothing, after the last. Thumbnails are
+  /// passed over.
+  AnyView next();
+
+  double fraction_read() const { return static_cast<double>(visited_) / directories_; }
+
+ private:
+  struct Format;
+
+  void check(bool has_succeeded) const;
+  Format format() const;
+  void read_pieces(const Format& format);
+  void check_description(std::int64_t pages) const;
+
+  std::string failure_;  // The first that libtiff has reported.
+  std::unique_ptr<tiff, void (*)(tiff*)> file_;
+  std::string description_;
+  std::uint32_t directories_ = 0;
+  std::uint32_t visited_ = 0;
+  std::int64_t pages_ = 0;
+  Array<std::byte, 1> page_;
+};
+
+}  // namespace tilework::detail

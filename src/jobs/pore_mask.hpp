@@ -1,0 +1,23 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "jobs/job.hpp"
+
+namespace tilework::detail {
+
+/// Which voxels of a scan are pore, in the file's own order.
+struct PoreMask {
+  std::vector<std::uint8_t> is_pore;
+  std::vector<std::int64_t> shape;  // Two or three axes.
+  bool fortran_order = false;
+  std::vector<std::string> warnings;
+};
+
+/// From a TIFF or an NPY file, told apart by how they start. An Error names the file.
+PoreMask read_pore_mask(const std::filesystem::path& path, const std::vector<double>& pore_labels,
+                        const JobClock& clock);
+
+}  // namespace tilework::detail

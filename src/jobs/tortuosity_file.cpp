@@ -1,0 +1,83 @@
+#include <algorithm>
+#include <cmath>
+
+#include "io/image_writers.hpp"
+#include "jobs/pore_mask.hpp"
+#include "tilework/porous.hpp"
+
+namespace tilework {
+namespace {
+
+// On three axes: a picture is one plane.
+SparseGrid<3> grid_of(const Device& device, const detail::PoreMask& mask, const Index<3>& shape) {
+  const Index<3> strides = mask.fortran_order ? Index{1, shape[0], shape[0] * shape[1]}
+                                              : Index{shape[1] * shape[2], shape[2], 1};
+  const detail::Uploaded<std::uint8_t> uploaded(device, mask.is_pore);
+  SparseGrid<3> grid(device);
+  grid.insert_mask(View<const std::uint8_t, 3>(device, View<const std::uint8_t, 1>(uploaded).data(),
+                                               shape, strides));
+  return grid;
+}
+
+// The middle slice that lies along the flow, with its first row at the top.
+void draw(const detail::StagedFile& staged, const Tortuosity& result, const Index<3>& shape,
+          int axis) {
+  const int first_across = axis == 0 ? 1 : 0;
+  const int last_across = axis == 2 ? 1 : 2;
+  const int fixed = shape[last_across] < shape[first_across] ? last_across : first_across;
+  Box<3> slice{{}, shape};
+  slice.begin[fixed] = shape[fixed] / 2;
+  slice.end[fixed] = slice.begin[fixed] + 1;
+  const auto values = to_device(Device::cpu(), result.concentration.to_dense(slice));
+  const View<const double, 2> plane = values.view().slice(fixed, 0);
+  detail::write_png(staged,
+                    {plane.device(),
+                     &plane(plane.shape(0) - 1, 0),
+                     plane.shape(),
+                     {-plane.stride(0), plane.stride(1)}},
+                    {.scale = PngScale::linear});
+}
+
+}  // namespace
+
+TortuosityReport tortuosity_file(const Device& device, const TortuosityJob& job,
+                                 const Progress& progress) {
+  const detail::JobClock clock(progress);
+  if (!job.png.empty()) detail::check_output(job.png, {job.input});
+  detail::PoreMask mask = detail::read_pore_mask(job.input, job.pore_labels, clock);
+  const int rank = static_cast<int>(mask.shape.size());
+  if (job.axis < 0 || job.axis >= rank) {
+    detail::fail_at(job.input, "has shape ", detail::format_shape(mask.shape), ", and axis is ",
+                    job.axis, "; expected 0 to ", rank - 1);
+  }
+  const Index<3> shape{rank == 3 ? mask.shape[0] : 1, mask.shape[rank - 2], mask.shape[rank - 1]};
+  const int axis = job.axis + 3 - rank;
+
+  const double start = clock.seconds();
+  const SparseGrid<3> pores = grid_of(device, mask, shape);
+  mask.is_pore = std::vector<std::uint8_t>();
+  const Tortuosity result =
+      tortuosity(pores, {{}, shape},
+                 {.axis = axis, .tolerance = job.tolerance, .progress = [&](double fraction) {
+                    clock.report("solving", fraction);
+                  }});
+  TortuosityReport report{.shape = mask.shape,
+                          .porosity = result.porosity,
+                          .conducting_porosity = static_cast<double>(result.conducting.count()) /
+                                                 static_cast<double>(Box<3>{{}, shape}.size()),
+                          .diffusivity = result.diffusivity,
+                          .tortuosity = result.tortuosity,
+                          .iterations = result.iterations,
+                          .solve_seconds = clock.seconds() - start,
+                          .warnings = std::move(mask.warnings)};
+  if (!job.png.empty()) {
+    const detail::StagedFile staged(job.png);
+    draw(staged, result, shape, axis);
+    clock.report("drawing", 1);
+    staged.commit();
+  }
+  report.seconds = clock.seconds();
+  return report;
+}
+
+}  // namespace tilework

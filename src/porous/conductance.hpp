@@ -1,0 +1,73 @@
+// A cell's row of the matrix, on the scan's own voxels and on coarser levels.
+//
+// Faces are numbered 2 * axis for the lower and 2 * axis + 1 for the upper. What leaves a cell is
+// summed as differences, which loses no digits where the concentration is nearly level.
+#pragma once
+
+#include <cstdint>
+
+#include "core/bits.hpp"
+#include "tilework/sparse.hpp"
+
+namespace tilework::detail::porous {
+
+inline constexpr int kFaces = 6;
+
+template <class T>
+TW_FN T across(const Window<T, 3>& u, int face) {
+  const int step = face % 2 * 2 - 1;
+  return u(face / 2 == 0 ? step : 0, face / 2 == 1 ? step : 0, face / 2 == 2 ? step : 0);
+}
+
+/// A bit for each face that has a pore beyond it, and then one for each end of the scan that the
+/// voxel lies on. An end is half a voxel away, and so conducts twice as well.
+struct Voxel {
+  std::uint8_t bits;
+
+  TW_FN int is_open(int face) const { return bits >> face & 1; }
+  TW_FN int touches(int end) const { return is_open(kFaces + end); }
+  TW_FN float through(int face) const { return static_cast<float>(is_open(face)); }
+  TW_FN float to_ends() const { return static_cast<float>(2 * (touches(0) + touches(1))); }
+
+  TW_FN float total() const {
+    int sum = 2 * (touches(0) + touches(1));
+    TW_UNROLL
+    for (int face = 0; face < kFaces; ++face) sum += is_open(face);
+    return static_cast<float>(sum);
+  }
+
+  /// By a mask and not a branch, so that it vectorises.
+  template <class T>
+  TW_FN T flow(int face, T drop) const {
+    return from_bits<T>(bits_of(drop) & -static_cast<BitsOf<T>>(is_open(face)));
+  }
+};
+
+/// A cube of voxels that is taken to have one concentration.
+struct alignas(16) Lump {
+  float faces[kFaces];
+  float ends;
+  float sum;
+
+  TW_FN float through(int face) const { return faces[face]; }
+  TW_FN float to_ends() const { return ends; }
+  TW_FN float total() const { return sum; }
+  TW_FN float flow(int face, float drop) const { return faces[face] * drop; }
+};
+
+/// With both ends at zero.
+template <class Row, class T>
+TW_FN T outflow(const Row& row, const Window<T, 3>& u) {
+  T sum = row.to_ends() * u(0, 0, 0);
+  TW_UNROLL
+  for (int face = 0; face < kFaces; ++face) sum += row.flow(face, u(0, 0, 0) - across(u, face));
+  return sum;
+}
+
+/// The base of rules that may run on absent cells too.
+struct Harmless {};
+
+}  // namespace tilework::detail::porous
+
+template <std::derived_from<tilework::detail::porous::Harmless> Rule>
+inline constexpr bool tilework::detail::sparse::kIsHarmless<Rule> = true;

@@ -1,0 +1,196 @@
+// Adding cells that bring values. A coordinate finds its block by hashing and claims its cell with
+// an atomic, so only those that repeat are ever sorted. Scattered access to memory bounds it.
+
+#include "core/atomics.hpp"
+#include "sparse/cell_set.hpp"
+#include "sparse/mover.hpp"
+
+namespace tilework::detail::sparse {
+namespace {
+
+TW_FN std::int64_t code_of(std::int64_t slot, const Word* held) {
+  return 2 * slot + (held != nullptr && has(held, slot) ? 0 : 1);
+}
+
+// Stores a coordinate's key, and returns its position if it is out of range.
+struct StoreKey {
+  Layout layout;
+  Coordinates coordinates;
+  Key* keys;
+
+  TW_FN std::int64_t operator()(std::int64_t k) const {
+    keys[k] = layout.key_of(coordinates[k]);
+    return keys[k] == kNoKey ? k : coordinates.count;
+  }
+};
+
+// Returns 1 if another coordinate has the same cell.
+struct Claim {
+  BlocksView blocks;
+  Coordinates coordinates;
+  const Word* held;
+  Word* claimed;
+  Word* shared;
+  std::int64_t* codes;
+
+  TW_FN std::int64_t operator()(std::int64_t k) const {
+    const std::int64_t slot = blocks.slot_of(coordinates[k]);
+    const Word before = atomic_or(&claimed[word_of(slot)], bit_of(slot));
+    if (codes == nullptr) return 0;
+    codes[k] = code_of(slot, held);
+    if ((before & bit_of(slot)) == 0) return 0;
+    atomic_or(&shared[word_of(slot)], bit_of(slot));
+    return 1;
+  }
+};
+
+struct IsShared {
+  const std::int64_t* codes;
+  const Word* shared;
+
+  TW_FN int operator()(std::int64_t k) const { return has(shared, codes[k] >> 1) ? 1 : 0; }
+};
+
+struct TakeShared {
+  const std::int64_t* ranks;
+  std::int64_t* codes;
+  std::int64_t* positions;
+  std::uint64_t* shared_codes;
+
+  TW_FN void operator()(std::int64_t k) const {
+    if (ranks[k + 1] == ranks[k]) return;
+    positions[ranks[k]] = k;
+    shared_codes[ranks[k]] = codes[k];
+    codes[k] = -1;
+  }
+};
+
+struct Unite {
+  Word* bits;
+  const Word* other;
+
+  TW_FN void operator()(std::int64_t word) const { bits[word] |= other[word]; }
+};
+
+struct Encode {
+  std::int64_t* slots;
+  const Word* held;
+
+  TW_FN void operator()(std::int64_t k) const { slots[k] = code_of(slots[k], held); }
+};
+
+struct Store {
+  Mover move;
+  std::byte* field;
+  const void* values;
+  std::int64_t stride;
+  bool replaces;
+
+  TW_FN void operator()(std::int64_t code, std::int64_t position) const {
+    if (replaces || (code & 1) != 0) move(field, code >> 1, values, position * stride);
+  }
+};
+
+struct StoreAlone {
+  Store store;
+  const std::int64_t* codes;
+
+  TW_FN void operator()(std::int64_t k) const {
+    if (codes[k] >= 0) store(codes[k], k);
+  }
+};
+
+struct StoreShared {
+  Store store;
+  const std::int64_t* positions;
+  const std::uint64_t* codes;
+  std::int64_t count;
+
+  TW_FN void operator()(std::int64_t k) const {
+    const std::int64_t rival = store.replaces ? k + 1 : k - 1;
+    if (rival >= 0 && rival < count && codes[rival] == codes[k]) return;
+    store(static_cast<std::int64_t>(codes[k]), positions[k]);
+  }
+};
+
+SharedBlocks blocks_for(const Grid& grid, const Coordinates& coordinates) {
+  const Device& device = grid.device();
+  auto keys = Keys::uninitialized(device, {coordinates.count});
+  const std::int64_t stray =
+      reduce(device, keys.size(), StoreKey{grid.layout(), coordinates, keys.data()},
+             minimum<std::int64_t>);
+  if (stray < coordinates.count) {
+    const View<const std::int64_t, 1> own(device, coordinates.data + stray * coordinates.stride,
+                                          {coordinates.rank});
+    fail("coordinate ", stray, " is ", format_shape(to_vector(own)),
+         "; expected numbers from -2^23 up to 2^23");
+  }
+  return blocks_with(grid.cells().blocks, keys);
+}
+
+void set_shared_apart(Places& places, const Bits& shared) {
+  const Device& device = shared.device();
+  const Slots ranks =
+      ranks_of(device, places.codes.size(), IsShared{places.codes.data(), shared.data()});
+  places.shared = Slots::uninitialized(device, {last_of(ranks)});
+  places.shared_codes = Array<std::uint64_t, 1>::uninitialized(device, places.shared.shape());
+  for_each(device, places.codes.size(),
+           TakeShared{ranks.data(), places.codes.data(), places.shared.data(),
+                      places.shared_codes.data()});
+  sort_pairs(places.shared_codes, places.shared);
+}
+
+}  // namespace
+
+Places insert_coordinates(Grid& grid, const Coordinates& coordinates, bool has_values) {
+  if (coordinates.count == 0) return {};
+  const Device& device = grid.device();
+  const SharedBlocks blocks = blocks_for(grid, coordinates);
+  const Bits held =
+      grid.blocks().count() == 0 ? Bits() : bits_on(*blocks, grid.blocks(), grid.cells().bits);
+  Bits claimed(device, {blocks->words()});
+  Bits shared(device, {has_values ? blocks->words() : 0});
+  Places places;
+  places.codes = Slots::uninitialized(device, {has_values ? coordinates.count : 0});
+  const Claim claim{blocks->view(), coordinates,   held.data(),
+                    claimed.data(), shared.data(), places.codes.data()};
+  if (reduce(device, coordinates.count, claim, sum<std::int64_t>) > 0) {
+    set_shared_apart(places, shared);
+  }
+  for_each(device, held.size(), Unite{claimed.data(), held.data()});
+  grid.set_cells({blocks, std::move(claimed)});
+  return places;
+}
+
+std::vector<Places> insert_sets(Grid& grid, std::span<const Arrival> arrivals, bool replaces_tags,
+                                bool has_values) {
+  const SharedBlocks blocks = blocks_for(grid.cells().blocks, arrivals);
+  CellSet cells{blocks, bits_on(*blocks, grid.blocks(), grid.cells().bits)};
+  bool has_tags = !grid.padding().empty();
+  for (const Arrival& arrival : arrivals) {
+    has_tags |= arrival.padding != nullptr && !arrival.padding->empty();
+  }
+  Bits padding = has_tags ? bits_on(*blocks, grid.blocks(), grid.padding()) : Bits();
+  std::vector<Places> places;
+  for (const Arrival& arrival : arrivals) {
+    if (has_values) {
+      Slots& codes = places.emplace_back().codes = slots_of(*arrival.cells, *blocks, arrival.shift);
+      for_each(grid.device(), codes.size(), Encode{codes.data(), cells.bits.data()});
+    }
+    add(cells, padding, arrival, replaces_tags);
+  }
+  grid.set_cells(std::move(cells), std::move(padding));
+  return places;
+}
+
+void place_bytes(const Field& field, const Places& places, const Untyped& values, bool replaces) {
+  const Device& device = field.grid().device();
+  const Store store{Mover(values.cell_bytes, values.data), field.data(), values.data,
+                    values.strides[2], replaces};
+  for_each(device, places.codes.size(), StoreAlone{store, places.codes.data()});
+  for_each(
+      device, places.shared.size(),
+      StoreShared{store, places.shared.data(), places.shared_codes.data(), places.shared.size()});
+}
+
+}  // namespace tilework::detail::sparse

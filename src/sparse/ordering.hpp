@@ -1,0 +1,35 @@
+// Prefix sums and sorting, on any device.
+#pragma once
+
+#include <cstdint>
+
+#include "tilework/loops.hpp"
+#include "tilework/sparse/compiled.hpp"
+
+namespace tilework::detail::sparse {
+
+/// Replaces each number by the sum of those before it.
+void exclusive_sums(Slots& numbers);
+
+/// By key, and then by value, which must rise already.
+void sort_pairs(Array<std::uint64_t, 1>& keys, Slots& values);
+
+template <class Count>
+struct StoreCount {
+  Count count;
+  std::int64_t size;
+  std::int64_t* counts;
+
+  TW_FN void operator()(std::int64_t k) const { counts[k] = k < size ? count(k) : 0; }
+};
+
+/// For each k up to and including `size`, the sum of `count(j)` for j below k.
+template <class Count>
+Slots ranks_of(const Device& device, std::int64_t size, const Count& count) {
+  auto ranks = Slots::uninitialized(device, {size + 1});
+  for_each(device, size + 1, StoreCount<Count>{count, size, ranks.data()});
+  exclusive_sums(ranks);
+  return ranks;
+}
+
+}  // namespace tilework::detail::sparse

@@ -1,0 +1,169 @@
+"""`tilework tortuosity`, on scans as people save them."""
+
+import numpy as np
+import pytest
+import tifffile
+from PIL import Image
+
+PORES = np.random.default_rng(6).random((9, 37, 21)) < 0.6
+LABELS = np.where(PORES, 0, 200).astype("u1")
+NUMBERS = ("shape", "porosity", "diffusivity", "tortuosity")
+
+
+def solved(tilework, name, *arguments, pore=0):
+    report = tilework.report("tortuosity", name, "--pore", pore, *arguments)
+    return {key: report[key] for key in NUMBERS}
+
+
+def solved_array(tilework, array, *arguments, pore=0):
+    np.save(tilework.folder / "array.npy", array)
+    return solved(tilework, "array.npy", *arguments, pore=pore)
+
+
+def grey(path, pages, **options):
+    tifffile.imwrite(path, pages, **{"photometric": "minisblack", **options})
+
+
+def with_pillow(path, pages, **options):
+    first, *rest = map(Image.fromarray, pages)
+    first.save(path, save_all=True, append_images=rest, **options)
+
+
+def with_thumbnail(path):
+    with tifffile.TiffWriter(path) as writer:
+        writer.write(LABELS[0, ::4, ::4], subfiletype=1)
+        writer.write(LABELS, photometric="minisblack")
+
+
+WRITERS = {
+    "8 bits": lambda path: grey(path, LABELS),
+    "1 bit": lambda path: grey(path, ~PORES),
+    "1 bit, tiled": lambda path: grey(path, ~PORES, tile=(16, 16)),
+    "16 bits, big-endian": lambda path: grey(path, LABELS.astype(">u2") * 256, byteorder=">"),
+    "signed": lambda path: grey(path, -LABELS.astype("i2")),
+    "floats": lambda path: grey(path, LABELS.astype("f4") / 7),
+    "deflate": lambda path: grey(path, LABELS, compression="zlib", predictor=True, rowsperstrip=5),
+    "tiled": lambda path: grey(path, LABELS.astype("u2"), tile=(32, 16)),
+    "BigTIFF": lambda path: grey(path, LABELS, bigtiff=True),
+    "ImageJ": lambda path: tifffile.imwrite(path, LABELS, imagej=True, metadata={"axes": "ZYX"}),
+    "palette": lambda path: grey(
+        path, LABELS, photometric="palette", colormap=np.ones((3, 256), "u2")
+    ),
+    "grey as RGB": lambda path: grey(path, np.stack([LABELS] * 3, -1), photometric="rgb"),
+    "grey as planes": lambda path: grey(
+        path, np.stack([LABELS] * 3, 1), photometric="rgb", planarconfig="separate"
+    ),
+    "LZW": lambda path: with_pillow(path, LABELS, compression="tiff_lzw"),
+    "PackBits": lambda path: with_pillow(path, LABELS, compression="packbits"),
+    "fax": lambda path: with_pillow(path, ~PORES, compression="group4"),
+    "thumbnail": with_thumbnail,
+}
+
+
+@pytest.mark.parametrize("kind", WRITERS)
+def test_every_kind_of_tiff_gives_the_same(tilework, kind):
+    WRITERS[kind](tilework.folder / "scan.tif")
+    assert solved(tilework, "scan.tif") == solved_array(tilework, LABELS)
+
+
+@pytest.mark.parametrize(
+    ("array", "pore"),
+    [
+        (PORES, 1),
+        (np.asfortranarray(LABELS), 0),
+        (np.where(PORES, -3, 5).astype(">i8"), -3),
+        (np.where(PORES, 0.1, np.nan).astype("f4"), 0.1),
+    ],
+)
+def test_every_kind_of_npy_gives_the_same(on_device, array, pore):
+    assert solved_array(on_device, array, pore=pore) == solved_array(on_device, LABELS)
+
+
+def test_several_labels_and_another_axis(on_device):
+    labels = np.where(PORES, np.arange(21) % 2, 2).transpose(1, 2, 0)
+    turned = solved_array(on_device, labels, "--pore", 1, "--axis", 2)
+    assert turned["porosity"] == PORES.mean()
+    assert turned["tortuosity"] == pytest.approx(
+        solved_array(on_device, LABELS)["tortuosity"], rel=1e-5
+    )
+
+
+def test_one_page_is_solved_in_two_dimensions(on_device):
+    grey(on_device.folder / "page.tif", np.tile(np.array([0, 0, 0, 1], "u1"), (6, 1)))
+    assert solved(on_device, "page.tif") == dict(zip(NUMBERS, ([6, 4], 0.75, 0.75, 1), strict=True))
+    blocked = solved(on_device, "page.tif", "--axis", 1, "--png", "blocked.png")
+    assert (blocked["diffusivity"], blocked["tortuosity"]) == (0, None)
+    assert "infinite" in on_device.run("tortuosity", "page.tif", "--pore", 0, "--axis", 1).stdout
+    assert "expected 0 to 1" in on_device.error("tortuosity", "page.tif", "--pore", 0, "--axis", 2)
+
+
+def test_the_picture_is_a_slice_along_the_flow(on_device):
+    scan = np.zeros((40, 5, 30), "u1")
+    scan[:, :, 20:] = 1
+    solved_array(on_device, scan, "--png", "slice.png")
+    picture = np.asarray(Image.open(on_device.folder / "slice.png").convert("L")).astype(int)
+    assert picture.shape == (40 * 13, 30 * 13)
+    picture = picture[::13, ::13]
+    assert (np.diff(picture[:, 3]) > 0).all()
+    assert np.ptp(picture[:, 20:]) == 0
+
+
+@pytest.mark.parametrize("arguments", [(), ("--pore", 1), ("--pore", 0, "--pore", 256)])
+def test_the_labels_are_listed(tilework, arguments):
+    grey(tilework.folder / "scan.tif", LABELS)
+    assert tilework.error("tortuosity", "scan.tif", *arguments).endswith("labels are 0, 200\n")
+
+
+def truncated(path):
+    grey(path, LABELS)
+    path.write_bytes(path.read_bytes()[:-700])
+
+
+def uneven(path):
+    with_pillow(path, [LABELS[0], LABELS[1, :5]])
+
+
+BAD = {
+    "is empty": lambda path: path.write_bytes(b""),
+    "is not a TIFF or an NPY": lambda path: path.write_text("porosity,0.3"),
+    "truncated or damaged": truncated,
+    "on page 1": uneven,
+    "is in colour": lambda path: grey(
+        path, np.stack([LABELS, LABELS, ~LABELS], -1), photometric="rgb"
+    ),
+    "JPEG": lambda path: with_pillow(path, LABELS, compression="jpeg"),
+    "hyperstack": lambda path: tifffile.imwrite(path, np.stack([LABELS] * 2, 1), imagej=True),
+    "lists 1 of its 9 pages": lambda path: tifffile.imwrite(
+        path, LABELS, imagej=True, truncate=True
+    ),
+    "may not be segmented": lambda path: grey(
+        path, np.arange(1, 201, dtype="u1").reshape(2, 10, 10)
+    ),
+    "No such file": lambda path: None,
+}
+
+
+@pytest.mark.parametrize("cause", BAD)
+def test_a_bad_file_is_named_with_its_cause(tilework, cause):
+    BAD[cause](tilework.folder / "scan.tif")
+    message = tilework.error("tortuosity", "scan.tif", "--pore", 0, "--png", "slice.png")
+    assert message.startswith("tilework: error: scan.tif: ")
+    assert cause in message
+
+
+def test_the_picture_may_not_replace_the_scan(tilework):
+    grey(tilework.folder / "scan.tif", LABELS)
+    assert "scan.tif" in tilework.error("tortuosity", "scan.tif", "--pore", 0, "--png", "scan.tif")
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    [
+        ("ketton_crop128.tif", (0.109400, 0.01058364, 10.336738)),
+        ("electrode.tiff", (0.449917, 0.216594, 2.07724)),
+    ],
+)
+def test_real_scans(on_device, real_data, name, expected):
+    report = on_device.report("tortuosity", real_data / "porous" / name, "--pore", 0)
+    assert [report[key] for key in NUMBERS[1:]] == pytest.approx(expected, rel=1e-5)
+    assert report["iterations"] < 50
