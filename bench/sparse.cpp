@@ -142,11 +142,11 @@ void add_build(const std::string& name, const Device& device, bool has_values) {
 void add_change(const std::string& name, const Device& device,
                 const std::function<void(Shell&)>& change) {
   add_case(name, device, "tilework", [=](benchmark::State& state) {
-    std::optional<Shell> shell;
+    std::unique_ptr<Shell> shell;
     while (state.KeepRunning()) {
       state.PauseTiming();
       shell.reset();
-      shell.emplace(device);
+      shell = std::make_unique<Shell>(device);
       device.synchronize();
       state.ResumeTiming();
       change(*shell);

@@ -12,9 +12,8 @@ namespace {
 
 using namespace sparse;
 
-constexpr Layout kLayout{3};
 constexpr int kRowCells = 8;
-constexpr int kRowsInBlock = kLayout.cells() / kRowCells;
+constexpr int kRowsInBlock = Layout{3}.cells() / kRowCells;
 constexpr int kMostRuns = kRowCells / 2;
 
 // The first cell of each run.
@@ -57,14 +56,14 @@ struct JoinRow {
   TW_FN void operator()(std::int64_t row) const {
     const Word own = forest.cells_in(row);
     if (own == 0) return;
-    const Index<3> at = kLayout.offset_of(row * kRowCells);
+    const Index<3> at = Layout{3}.offset_of(row * kRowCells);
     for (int axis = 0; axis < 3; ++axis) {
       Index<3> before = at;
       --before[axis];
       const BlockRow blocks = forest.grid.row_beside<3>(row / kRowsInBlock, before[0] < 0 ? -1 : 0,
                                                         before[1] < 0 ? -1 : 0);
       const std::int64_t other = std::int64_t{blocks[before[2] < 0 ? -1 : 0]} * kRowsInBlock +
-                                 kLayout.place_of(before) / kRowCells;
+                                 Layout{3}.place_of(before) / kRowCells;
       const int apart = axis == 2 ? kRowCells - 1 : 0;
       for (Word left = starts_of(own & forest.cells_in(other) >> apart); left != 0;
            left &= left - 1) {

@@ -130,6 +130,44 @@ TEST_P(SparseStencil, Boxes) {
   check_rule<Floating<Taps<float, 2, false, 0, 1, 3>>>(device());
 }
 
+// Booleans and floats, for which a CPU takes a word's rows in one loop.
+template <int N>
+struct Masked {
+  TW_FN auto operator()(auto u, auto is_present, double scale) const {
+    const auto near = (BoxTaps<N, 1>::sum(u) + StarTaps<N, 1>::sum(is_present)) % 251;
+    return Values{static_cast<float>(near) + static_cast<float>(scale), scale};
+  }
+};
+
+template <int N>
+void check_masked(const Device& device) {
+  EXPECT_TRUE(rc::check([&] {
+    auto twin = Twin<N>::any(device);
+    const Tracked<float, N> in(twin, 1);
+    const Tracked<double, N> scale(twin, 2);
+    Tracked<float, N> out(twin, 3);
+    const double total =
+        stencil_reduce(twin.grid, inputs(in.field, twin.grid.presence(), pointwise(scale.field)),
+                       out.field, box<1>, Masked<N>{}, sum<double>);
+    Known<bool, N> present;
+    for (const auto& [cell, entry] : twin.model) present[cell] = true;
+    double expected = 0;
+    for (const Index<N>& cell : written_cells<N>(twin, {})) {
+      const MapWindow<bool, N> is_present{&present, cell, false};
+      out.known[cell] =
+          detail::get<0>(Masked<N>{}(in.around(cell), is_present, scale.known.at(cell)));
+      expected += scale.known.at(cell);
+    }
+    RC_ASSERT(total == expected);
+    out.require_known(around(twin));
+  }));
+}
+
+TEST_P(SparseStencil, FloatsBesideBooleans) {
+  check_masked<2>(device());
+  check_masked<3>(device());
+}
+
 template <int N>
 struct Coupled {
   TW_FN auto operator()(auto is_present, auto now, Word before, std::uint16_t speed,

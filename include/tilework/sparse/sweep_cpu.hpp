@@ -32,6 +32,17 @@ void copy_run(bool* to, const BitSource& source, std::int64_t slot) {
   }
 }
 
+/// Whether the rule runs over all the rows of a word in one loop, and over the halo between them.
+/// A row alone is too short for a compiler to vectorise a loop that reads bytes.
+template <class Sweep>
+constexpr bool is_flat() {
+  bool is_narrow = false;
+  for (const int size : Sweep::Pass::kSizes) is_narrow |= magnitude(size) < 4;
+  return Sweep::kRunsAnywhere && (is_narrow || Sweep::Pass::reach().widest() == 0);
+}
+
+inline constexpr int kVectorCells = 32;
+
 /// Input K around one block at a time.
 template <class Sweep, int K>
 class Tile {
@@ -39,17 +50,17 @@ class Tile {
   static constexpr Layout kLayout{Sweep::kRank};
   static constexpr Reach kReach = Sweep::Pass::template reach_of_input<K>();
   static constexpr int kWidth = kLayout.side(2);
-  static constexpr int kRow = kWidth + 2 * kReach.x;
-  static constexpr int kPlane = kRow * (kLayout.side(1) + 2 * kReach.y);
-  static constexpr int kCorner = kReach.z * kPlane + kReach.y * kRow + kReach.x;
+  static constexpr Reach kHalo = is_flat<Sweep>() ? Sweep::Pass::reach() : kReach;
+  static constexpr int kRow = kWidth + 2 * kHalo.x;
+  static constexpr int kPlane = kRow * (kLayout.side(1) + 2 * kHalo.y);
+  static constexpr int kCorner = kHalo.z * kPlane + kHalo.y * kRow + kHalo.x;
+  static constexpr int kCells = kPlane * kLayout.side(0) + 2 * kCorner + kVectorCells;
   static constexpr bool kIsField = std::is_pointer_v<TypeAt<decltype(Sweep::sources), K>>;
-  static constexpr bool kCopies = kReach.widest() > 0 || !kIsField;
+  static constexpr bool kCopies = kHalo.widest() > 0 || !kIsField;
 
  public:
   explicit Tile(const Sweep& sweep)
-      : sweep_(sweep),
-        cells_(Array<T, 1>::uninitialized(
-            Device::cpu(), {kCopies ? kPlane * (kLayout.side(0) + 2 * kReach.z) : 0})) {}
+      : sweep_(sweep), cells_(Device::cpu(), {kCopies ? kCells : 0}) {}
 
   /// Returns the block's first cell.
   const T* load(std::int64_t block) {
@@ -163,6 +174,10 @@ typename Sweep::Total sweep_blocks(const Sweep& shared, std::int64_t first, std:
   std::tuple<Tile<Sweep, K>...> tiles{Tile<Sweep, K>(shared)...};
   [[maybe_unused]] std::array<cpu::RowWriter, sizeof...(J)> writers{
       cpu::RowWriter(sizeof(typename Pass::template OutputType<J>), kLayout.cells())...};
+  constexpr int kRow = kWidth + 2 * Pass::reach().x;
+  constexpr int kSpan = round_up(kLayout.rows_in_word() * kRow, kVectorCells);
+  [[maybe_unused]] std::tuple<Uninitialized<typename Pass::template OutputType<J>, kSpan>...> wide;
+  [[maybe_unused]] Uninitialized<Total, kSpan> wide_terms;
   Uninitialized<Total, kWordCells> terms;
   Uninitialized<Total, kWordCells> nothing;
   for (int k = 0; k < kWordCells; ++k) nothing[k] = sweep.fold.identity;
@@ -179,22 +194,37 @@ typename Sweep::Total sweep_blocks(const Sweep& shared, std::int64_t first, std:
       const Word present = sweep.grid.present[word_of(slot + place)];
       const Word written = present & ~sweep.kept(word_of(slot + place));
       const Index<3> corner = sweep.cell_at(slot + place);
-      const auto compute = [&](int y, int x) {
+      const auto compute = [&](int y, int x, const auto& to, int at) {
         const Index<3> offset = plus(kLayout.offset_of(place), {0, y, 0});
         const auto result =
             Pass::evaluate(sweep.rule, {lower<Sweep::kRank>(plus(corner, {0, y, x})), sweep.step},
                            std::get<K>(tiles).argument(detail::get<K>(corners), offset, x)...);
-        ((detail::get<J>(results)[place + y * kWidth + x] = detail::get<J>(result)), ...);
-        if constexpr (Sweep::kReduces) terms[y * kWidth + x] = detail::get<sizeof...(J)>(result);
+        ((detail::get<J>(to)[at] = detail::get<J>(result)), ...);
+        if constexpr (Sweep::kReduces) {
+          detail::get<sizeof...(J)>(to)[at] = detail::get<sizeof...(J)>(result);
+        }
       };
-      if (Sweep::kRunsAnywhere ? written != 0 : written == ~Word{0}) {
+      const auto own = make_values(detail::get<J>(results) + place..., &terms[0]);
+      if constexpr (is_flat<Sweep>()) {
+        const auto to =
+            kRow == kWidth ? own : make_values(&std::get<J>(wide)[0]..., &wide_terms[0]);
+        if (written != 0) {
+          TW_DETAIL_VECTOR_ROW
+          for (int k = 0; k < kSpan; ++k) compute(0, k, to, k);
+        }
+        for (int y = 0; kRow != kWidth && written != 0 && y < kLayout.rows_in_word(); ++y) {
+          host_each<sizeof...(J) + (Sweep::kReduces ? 1 : 0)>([&]<int Part>() {
+            copy_run<kWidth>(detail::get<Part>(own) + y * kWidth, detail::get<Part>(to), y * kRow);
+          });
+        }
+      } else if (Sweep::kRunsAnywhere ? written != 0 : written == ~Word{0}) {
         for (int y = 0; y < kLayout.rows_in_word(); ++y) {
           TW_DETAIL_VECTOR_ROW
-          for (int x = 0; x < kWidth; ++x) compute(y, x);
+          for (int x = 0; x < kWidth; ++x) compute(y, x, own, y * kWidth + x);
         }
       } else if constexpr (!Sweep::kRunsAnywhere) {
         for (Word left = written; left != 0; left &= left - 1) {
-          compute(first_cell(left) / kWidth, first_cell(left) % kWidth);
+          compute(first_cell(left) / kWidth, first_cell(left) % kWidth, own, first_cell(left));
         }
       }
       if (written != ~Word{0}) {

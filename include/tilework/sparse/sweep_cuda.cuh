@@ -1,6 +1,6 @@
-// A sparse stencil on a GPU. A thread takes four cells along x in each of a few planes, or rows in
-// two dimensions, and loads all that they read straight into registers. The compiler drops what
-// the rule does not use. Blocks that touch along x are neighbours in memory, and mostly in one
+// A sparse stencil on a GPU. A thread takes four cells along x in each of one or two planes, or
+// rows in two dimensions, and loads all that they read straight into registers. The compiler drops
+// what the rule does not use. Blocks that touch along x are neighbours in memory, and mostly in one
 // thread block, so L1 serves their halos and there is no barrier. A thread with nothing to write
 // loads nothing. The memory bus bounds small windows.
 #pragma once
@@ -8,11 +8,6 @@
 #include "tilework/sparse/cells_cuda.cuh"
 #include "tilework/sparse/sweep.hpp"
 
-#ifndef TW_TUNE_A
-#define TW_TUNE_A 40
-#define TW_TUNE_B 128
-#define TW_TUNE_C 1
-#endif
 namespace tilework::detail::sparse::gpu {
 
 template <int Count, class T>
@@ -32,13 +27,13 @@ template <class Sweep>
 struct Patch {
   static constexpr int kRank = Sweep::kRank;
 
-  /// As many rows as leave the windows in registers.
+  /// Two rows if their windows stay in registers. Four were slower, as fewer threads then fit.
   static constexpr int depth() {
     int bytes = 0;
     for (const int size : Sweep::Pass::kSizes) {
       bytes += size < 0 ? -size : size * static_cast<int>(Sweep::Pass::reach().taps());
     }
-    return bytes <= TW_TUNE_A ? 4 : bytes <= TW_TUNE_B ? 2 : 1;
+    return bytes <= 128 ? 2 : 1;
   }
   static constexpr int kDepth = depth();
   static constexpr int kPlanes = kRank == 3 ? kDepth : 1;
@@ -176,7 +171,7 @@ __device__ __forceinline__ void sweep_patch(const Sweep& sweep, const Patch<Swee
 }
 
 template <class Sweep>
-__global__ void __launch_bounds__(kThreads, TW_TUNE_C)
+__global__ void __launch_bounds__(kThreads, 1)
     sweep_kernel(const __grid_constant__ Sweep sweep, typename Sweep::Total* partial) {
   using Pass = typename Sweep::Pass;
   const Patch<Sweep> patch(std::int64_t{blockIdx.x} * kThreads + threadIdx.x);
