@@ -21,10 +21,10 @@ if(TILEWORK_NANOVDB)
   set_source_files_properties(sparse.cpp PROPERTIES COMPILE_DEFINITIONS TILEWORK_NANOVDB)
 endif()
 
-# Real scans need the readers.
+# These need the readers, or Fourier transforms.
 if(TARGET tilework::jobs)
-  target_sources(tilework-bench PRIVATE porous.cpp)
+  target_sources(tilework-bench PRIVATE porous.cpp wstacking.cpp)
   target_link_libraries(tilework-bench PRIVATE tilework::jobs)
   set_source_files_properties(porous.cpp PROPERTIES INCLUDE_DIRECTORIES ${PROJECT_SOURCE_DIR}/src)
-  set_source_files_properties(main.cpp PROPERTIES COMPILE_DEFINITIONS TILEWORK_READS_FILES)
+  set_source_files_properties(main.cpp PROPERTIES COMPILE_DEFINITIONS TILEWORK_HAS_JOBS)
 endif()

@@ -31,5 +31,6 @@ void add_porous_cases(const Device& device);
 void add_sparse_cases(const Device& device);
 void add_stencil_cases(const Device& device);
 void add_wprojection_cases(const Device& device);
+void add_wstacking_cases(const Device& device);
 
 }  // namespace tilework::bench

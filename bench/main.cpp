@@ -17,12 +17,13 @@ int main(int argc, char** argv) try {
     tilework::bench::add_histogram_cases(device);
     tilework::bench::add_familiar_histogram_cases(device);
     tilework::bench::add_loop_cases(device);
-#ifdef TILEWORK_READS_FILES
-    tilework::bench::add_porous_cases(device);
-#endif
     tilework::bench::add_sparse_cases(device);
     tilework::bench::add_stencil_cases(device);
     tilework::bench::add_wprojection_cases(device);
+#ifdef TILEWORK_HAS_JOBS
+    tilework::bench::add_porous_cases(device);
+    tilework::bench::add_wstacking_cases(device);
+#endif
   }
   benchmark::RunSpecifiedBenchmarks();
   benchmark::Shutdown();

@@ -7,7 +7,7 @@ tilework_library(tilework
           codec/codec.cpp codec/header.cpp codec/piece.cpp codec/piece_cpu.cpp
           sparse/checks.cpp
   PORTABLE core/copy.cpp loops/correlate.cpp loops/turns.cpp
-           gridding/w_kernels.cpp gridding/wprojection.cpp
+           gridding/ordering.cpp gridding/w_kernels.cpp gridding/wprojection.cpp
            histogram/familiar.cpp histogram/passes.cpp histogram/pieces.cpp
            codec/measure.cpp codec/order.cpp
            sparse/blocks.cpp sparse/boxes.cpp sparse/cell_set.cpp sparse/insert.cpp sparse/levels.cpp
@@ -35,8 +35,10 @@ if(TILEWORK_FFT)
 
   tilework_library(imaging
     SOURCES imaging/angle.cpp imaging/telescope.cpp imaging/w_slices.cpp
-    PORTABLE imaging/dirty_imager.cpp imaging/measure.cpp imaging/predict.cpp)
-  target_link_libraries(tilework_imaging PUBLIC tilework::fft)
+            wstacking/design.cpp wstacking/kernel.cpp wstacking/planes_cpu.cpp wstacking/taps_cpu.cpp
+    PORTABLE imaging/dirty_imager.cpp imaging/measure.cpp imaging/predict.cpp wstacking/wstacking.cpp
+    CUDA wstacking/planes_cuda.cu wstacking/taps_cuda.cu)
+  target_link_libraries(tilework_imaging PUBLIC tilework::fft PRIVATE hwy::hwy)
 endif()
 
 if(TILEWORK_IO)

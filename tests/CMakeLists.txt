@@ -10,7 +10,7 @@ tilework_sources(tilework-tests
           imaging/angle_test.cpp imaging/imager_test.cpp jobs/compress_test.cpp jobs/jobs_test.cpp
           loops/correlate_test.cpp loops/host_only_test.cpp loops/overlap_test.cpp
           wavelet/wavelet_test.cpp codec/codec_test.cpp codec/damage_test.cpp
-          porous/tortuosity_test.cpp sparse/pack_test.cpp
+          porous/tortuosity_test.cpp sparse/pack_test.cpp wstacking/wstacking_test.cpp
   PORTABLE histogram/deterministic_test.cpp histogram/general_test.cpp
            loops/checked_test.cpp loops/loops_test.cpp loops/stencil_2d_test.cpp
            loops/stencil_3d_test.cpp loops/stencil_fields_test.cpp

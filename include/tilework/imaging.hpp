@@ -17,6 +17,7 @@
 #include "tilework/core.hpp"
 #include "tilework/gridding.hpp"
 #include "tilework/imaging/angle.hpp"
+#include "tilework/wstacking.hpp"
 
 namespace tilework {
 
@@ -42,9 +43,6 @@ struct ImagerCounts {
   std::int64_t skipped = 0;  ///< |u| or |v| above 1 / (2 c): finer than the pixels can show.
   double sum_weights = 0;    ///< Of those used.
 };
-
-/// The largest side of an image.
-inline constexpr std::int64_t kMaxImageSize = 64000;
 
 /// Sums pieces of an observation into a naturally weighted image. Its memory depends on the image
 /// and the largest piece, not on the number of pieces.

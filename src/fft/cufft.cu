@@ -13,7 +13,10 @@ void check(cufftResult status, const char* doing) {
   require(status == CUFFT_SUCCESS, "cuFFT failed with code ", status, " while ", doing);
 }
 
-class Handle {
+}  // namespace
+
+template <class T>
+class CudaFft<T>::Handle {
  public:
   Handle() { check(cufftCreate(&handle_), "creating a plan"); }
   Handle(const Handle&) = delete;
@@ -25,36 +28,60 @@ class Handle {
   cufftHandle handle_ = 0;
 };
 
-}  // namespace
+template <class T>
+CudaFft<T>::CudaFft(const Device& device, const Index<2>& shape, std::int64_t pitch, int axes)
+    : device_(device) {
+  const cuda::Current current(device);
+  handle_ = std::make_unique<Handle>();
+  check(cufftSetAutoAllocation(*handle_, 0), "creating a plan");  // Scratch comes from our pool.
+  long long lengths[] = {shape[0], shape[1]};
+  long long storage[] = {shape[0], pitch};
+  const int first = 2 - axes;
+  const long long distance = axes == 2 ? shape[0] * pitch : pitch;
+  std::size_t bytes = 0;
+  check(cufftMakePlanMany64(*handle_, axes, lengths + first, storage + first, 1, distance,
+                            storage + first, 1, distance,
+                            std::is_same_v<T, float> ? CUFFT_C2C : CUFFT_Z2Z,
+                            axes == 2 ? 1 : shape[0], &bytes),
+        "planning");
+  scratch_ = Buffer(device, static_cast<std::int64_t>(bytes) + 1);
+  check(cufftSetWorkArea(*handle_, scratch_.data()), "planning");
+  check(cufftSetStream(*handle_, device.stream()), "planning");
+}
+
+// The plan's own tables must outlive the work. A failure shows in the next call that is checked.
+template <class T>
+CudaFft<T>::~CudaFft() {
+  int previous = 0;
+  cudaGetDevice(&previous);
+  cudaSetDevice(device_.index());
+  cudaStreamSynchronize(device_.stream());
+  handle_.reset();
+  if (previous != device_.index()) cudaSetDevice(previous);
+}
+
+template <class T>
+void CudaFft<T>::run(void* cells, FftDirection direction) const {
+  const cuda::Current current(device_);
+  const int sign = direction == FftDirection::forward ? CUFFT_FORWARD : CUFFT_INVERSE;
+  if constexpr (std::is_same_v<T, float>) {
+    auto* data = static_cast<cufftComplex*>(cells);
+    check(cufftExecC2C(*handle_, data, data, sign), "transforming");
+  } else {
+    auto* data = static_cast<cufftDoubleComplex*>(cells);
+    check(cufftExecZ2Z(*handle_, data, data, sign), "transforming");
+  }
+}
 
 template <class T>
 void fft_cuda(View<std::complex<T>, 2> data, FftDirection direction) {
-  constexpr bool kFloat = std::is_same_v<T, float>;
-  const Device& device = data.device();
-  const cuda::Current current(device);
-  const Handle plan;
-  check(cufftSetAutoAllocation(plan, 0), "creating a plan");  // Scratch comes from our pool.
-  long long shape[] = {data.shape(0), data.shape(1)};
-  long long storage[] = {data.shape(0), data.stride(0)};
-  const long long distance = storage[0] * storage[1];
-  std::size_t bytes = 0;
-  check(cufftMakePlanMany64(plan, 2, shape, storage, 1, distance, storage, 1, distance,
-                            kFloat ? CUFFT_C2C : CUFFT_Z2Z, 1, &bytes),
-        "planning");
-  const Buffer scratch(device, static_cast<std::int64_t>(bytes) + 1);
-  check(cufftSetWorkArea(plan, scratch.data()), "planning");
-  check(cufftSetStream(plan, device.stream()), "planning");
-  const int sign = direction == FftDirection::forward ? CUFFT_FORWARD : CUFFT_INVERSE;
-  if constexpr (kFloat) {
-    auto* cells = reinterpret_cast<cufftComplex*>(data.data());
-    check(cufftExecC2C(plan, cells, cells, sign), "transforming");
-  } else {
-    auto* cells = reinterpret_cast<cufftDoubleComplex*>(data.data());
-    check(cufftExecZ2Z(plan, cells, cells, sign), "transforming");
-  }
-  device.synchronize();  // The plan's own tables must outlive the work.
+  const CudaFft<T> plan(data.device(), data.shape(), data.stride(0), 2);
+  plan.run(data.data(), direction);
+  data.device().synchronize();
 }
 
+template class CudaFft<float>;
+template class CudaFft<double>;
 template void fft_cuda(View<std::complex<float>, 2>, FftDirection);
 template void fft_cuda(View<std::complex<double>, 2>, FftDirection);
 

@@ -23,47 +23,8 @@ constexpr std::int64_t kLinesPerTask = 16;
 // Only executing a plan is thread-safe in FFTW.
 std::mutex planner_mutex;
 
-template <class T>
-class LinePlan {
-  static constexpr bool kFloat = std::is_same_v<T, float>;
-  using Element = std::conditional_t<kFloat, fftwf_complex, fftw_complex>;
-
- public:
-  LinePlan(std::complex<T>* line, std::int64_t length, FftDirection direction) {
-    const int sign = direction == FftDirection::forward ? FFTW_FORWARD : FFTW_BACKWARD;
-    auto* data = reinterpret_cast<Element*>(line);
-    const std::scoped_lock lock(planner_mutex);
-    if constexpr (kFloat) {
-      plan_ = fftwf_plan_dft_1d(static_cast<int>(length), data, data, sign, FFTW_ESTIMATE);
-    } else {
-      plan_ = fftw_plan_dft_1d(static_cast<int>(length), data, data, sign, FFTW_ESTIMATE);
-    }
-    require(plan_ != nullptr, "FFTW cannot plan a transform of length ", length);
-  }
-  LinePlan(const LinePlan&) = delete;
-  LinePlan& operator=(const LinePlan&) = delete;
-  ~LinePlan() {
-    const std::scoped_lock lock(planner_mutex);
-    if constexpr (kFloat) {
-      fftwf_destroy_plan(plan_);
-    } else {
-      fftw_destroy_plan(plan_);
-    }
-  }
-
-  /// `line` must be aligned like the one that the plan was made on.
-  void run(std::complex<T>* line) const {
-    auto* data = reinterpret_cast<Element*>(line);
-    if constexpr (kFloat) {
-      fftwf_execute_dft(plan_, data, data);
-    } else {
-      fftw_execute_dft(plan_, data, data);
-    }
-  }
-
- private:
-  std::conditional_t<kFloat, fftwf_plan, fftw_plan> plan_;
-};
+fftwf_complex* cells(std::complex<float>* line) { return reinterpret_cast<fftwf_complex*>(line); }
+fftw_complex* cells(std::complex<double>* line) { return reinterpret_cast<fftw_complex*>(line); }
 
 // Transforms along axis 1, whatever its stride.
 template <class T>
@@ -72,11 +33,10 @@ void transform_lines(View<std::complex<T>, 2> data, FftDirection direction) {
   const std::int64_t length = data.shape(1);
   const std::int64_t tasks = ceil_div(data.shape(0), kLinesPerTask);
   const std::int64_t batch = std::min(kLinesPerTask, data.shape(0));
-  // Whole cache lines keep the alignment; an odd number of them spreads over the cache's sets.
-  const std::int64_t pitch = (ceil_div(length, 8) | 1) * 8;
+  const std::int64_t pitch = line_pitch(length);
   auto buffers = Array<std::complex<T>, 3>::uninitialized(
       device, {tasks == 1 ? 1 : device.threads(), batch, pitch});
-  const LinePlan<T> plan(buffers.data(), length, direction);
+  const LineFft<T> plan(buffers.data(), buffers.data(), length, direction);
   run_tasks(device, tasks, [&](std::int64_t task, int thread) {
     const std::int64_t first = task * kLinesPerTask;
     const std::int64_t lines = std::min(batch, data.shape(0) - first);
@@ -84,7 +44,9 @@ void transform_lines(View<std::complex<T>, 2> data, FftDirection direction) {
     for (std::int64_t i = 0; i < length; ++i) {
       for (std::int64_t line = 0; line < lines; ++line) buffer(line, i) = data(first + line, i);
     }
-    for (std::int64_t line = 0; line < lines; ++line) plan.run(&buffer(line, 0));
+    for (std::int64_t line = 0; line < lines; ++line) {
+      plan.run(&buffer(line, 0), &buffer(line, 0));
+    }
     for (std::int64_t i = 0; i < length; ++i) {
       for (std::int64_t line = 0; line < lines; ++line) data(first + line, i) = buffer(line, i);
     }
@@ -92,6 +54,42 @@ void transform_lines(View<std::complex<T>, 2> data, FftDirection direction) {
 }
 
 }  // namespace
+
+template <class T>
+LineFft<T>::LineFft(std::complex<T>* from, std::complex<T>* to, std::int64_t length,
+                    FftDirection direction) {
+  const int sign = direction == FftDirection::forward ? FFTW_FORWARD : FFTW_BACKWARD;
+  const std::scoped_lock lock(planner_mutex);
+  if constexpr (std::is_same_v<T, float>) {
+    plan_ =
+        fftwf_plan_dft_1d(static_cast<int>(length), cells(from), cells(to), sign, FFTW_ESTIMATE);
+  } else {
+    plan_ = fftw_plan_dft_1d(static_cast<int>(length), cells(from), cells(to), sign, FFTW_ESTIMATE);
+  }
+  require(plan_ != nullptr, "FFTW cannot plan a transform of length ", length);
+}
+
+template <class T>
+LineFft<T>::~LineFft() {
+  const std::scoped_lock lock(planner_mutex);
+  if constexpr (std::is_same_v<T, float>) {
+    fftwf_destroy_plan(static_cast<fftwf_plan>(plan_));
+  } else {
+    fftw_destroy_plan(static_cast<fftw_plan>(plan_));
+  }
+}
+
+template <class T>
+void LineFft<T>::run(std::complex<T>* from, std::complex<T>* to) const {
+  if constexpr (std::is_same_v<T, float>) {
+    fftwf_execute_dft(static_cast<fftwf_plan>(plan_), cells(from), cells(to));
+  } else {
+    fftw_execute_dft(static_cast<fftw_plan>(plan_), cells(from), cells(to));
+  }
+}
+
+template class LineFft<float>;
+template class LineFft<double>;
 
 template <class T>
 void fft_cpu(View<std::complex<T>, 2> data, FftDirection direction) {

@@ -5,6 +5,7 @@
 #include <memory>
 #include <vector>
 
+#include "gridding/backend.hpp"
 #include "gridding/footprint.hpp"
 #include "gridding/kernel_layout.hpp"
 #include "tilework/gridding.hpp"
@@ -56,8 +57,6 @@ struct Weights {
 
 // The stages that each device schedules in its own way, chosen by the first argument. None is
 // called without footprints. `weighted` is in sorted order; `weights` and `values` in the caller's.
-struct OnCpu {};
-struct OnCuda {};
 
 SortedFootprints sort_footprints(OnCpu, Array<Footprint, 1> located, const Coverage& coverage,
                                  const TableShape& table);

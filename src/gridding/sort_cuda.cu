@@ -1,25 +1,21 @@
 // GPU: sorts footprints into the bins of tile_bins.cuh, and cuts each tile's work into shares.
 
-#include <array>
 #include <bit>
-#include <cub/device/device_radix_sort.cuh>
 #include <cub/device/device_scan.cuh>
 #include <utility>
 
+#include "gridding/ordering.hpp"
 #include "gridding/tile_bins.cuh"
 #include "tilework/loops.hpp"
 
 namespace tilework::detail {
 namespace {
 
-using Indices = Array<std::uint32_t, 1>;
-
 int bits_of(std::uint64_t largest) { return 64 - std::countl_zero(largest); }
 
 // A key is a bin, then as many leading bits of the kernel's number as fit. Neighbours in a crowded
 // bin then read the same kernel, and find it in L1.
 struct KeyLayout {
-  int bits;
   int kernel_bits;
   int kernel_shift;
   int max_offset;
@@ -29,7 +25,6 @@ struct KeyLayout {
     const int wanted = bits_of(kernel_number(table.planes, -max_offset, 0) - 1);
     kernel_bits = min(wanted, 32 - bin_bits);
     kernel_shift = wanted - kernel_bits;
-    bits = bin_bits + kernel_bits;
   }
 
   TW_FN std::uint64_t kernel_number(std::uint64_t plane, int dy, int abs_dx) const {
@@ -47,39 +42,11 @@ struct MakeKey {
   TileBins bins;
   KeyLayout layout;
   std::uint32_t* keys;
-  std::uint32_t* order;
 
   TW_FN void operator()(std::int64_t i) const {
     const Footprint f = footprints[i];
     keys[i] = layout.key(f.skipped() ? bins.bins() : bins.bin_of(f), f);
-    order[i] = static_cast<std::uint32_t>(i);
   }
-};
-
-struct FindBinStart {
-  const std::uint32_t* keys;
-  std::uint32_t count;
-  int kernel_bits;
-  std::uint32_t* starts;
-
-  struct Below {
-    const std::uint32_t* keys;
-    std::uint32_t key;
-    TW_FN bool operator()(std::uint32_t i) const { return keys[i] < key; }
-  };
-
-  TW_FN void operator()(std::int64_t bin) const {
-    starts[bin] =
-        partition_point(count, Below{keys, static_cast<std::uint32_t>(bin) << kernel_bits});
-  }
-};
-
-struct GatherFootprint {
-  const Footprint* located;
-  const std::uint32_t* order;
-  Footprint* sorted;
-
-  TW_FN void operator()(std::int64_t i) const { sorted[i] = located[order[i]]; }
 };
 
 struct CountShares {
@@ -122,26 +89,11 @@ void sort_into_bins(const Array<Footprint, 1>& located, const TableShape& table,
   const Device& device = located.device();
   const TileBins bins(sorted.coverage, nullptr);
   const KeyLayout layout(bins.bins(), table);
-  const auto make_pair = [&] {
-    return std::array{Indices::uninitialized(device, located.shape()),
-                      Indices::uninitialized(device, located.shape())};
-  };
-  auto keys = make_pair();
-  auto order = make_pair();
-  for_each(device, located.size(),
-           MakeKey{located.data(), bins, layout, keys[0].data(), order[0].data()});
-  cub::DoubleBuffer<std::uint32_t> key_buffer(keys[0].data(), keys[1].data());
-  cub::DoubleBuffer<std::uint32_t> order_buffer(order[0].data(), order[1].data());
-  cuda::run_cub(device, "sorting visibilities", [&](void* scratch, std::size_t& bytes) {
-    return cub::DeviceRadixSort::SortPairs(scratch, bytes, key_buffer, order_buffer,
-                                           static_cast<std::uint32_t>(located.size()), 0,
-                                           layout.bits, device.stream());
-  });
-  sorted.order = std::move(order[order_buffer.selector]);
-  sorted.bin_starts = Indices::uninitialized(device, {bins.bins() + 1});
-  for_each(device, sorted.bin_starts.size(),
-           FindBinStart{key_buffer.Current(), static_cast<std::uint32_t>(sorted.coverage.count),
-                        layout.kernel_bits, sorted.bin_starts.data()});
+  auto keys = Array<std::uint32_t, 1>::uninitialized(device, located.shape());
+  for_each(device, located.size(), MakeKey{located.data(), bins, layout, keys.data()});
+  auto [order, starts] = order_by_key(std::move(keys), {bins.bins(), layout.kernel_bits});
+  sorted.order = std::move(order);
+  sorted.bin_starts = std::move(starts);
 }
 
 Array<TileTask, 1> share_out(const Device& device, const TileBins& bins) {
@@ -167,7 +119,7 @@ SortedFootprints sort_footprints(OnCuda, Array<Footprint, 1> located, const Cove
   sort_into_bins(located, table, sorted);
   sorted.footprints = Array<Footprint, 1>::uninitialized(device, {coverage.count});
   for_each(device, coverage.count,
-           GatherFootprint{located.data(), sorted.order.data(), sorted.footprints.data()});
+           Gather<Footprint>{located.data(), sorted.order.data(), sorted.footprints.data()});
   located = {};
   sorted.tile_tasks = share_out(device, TileBins(coverage, sorted.bin_starts.data()));
   return sorted;

@@ -12,17 +12,6 @@ namespace tilework {
 namespace detail {
 namespace {
 
-template <class Call>
-void on_backend([[maybe_unused]] const Device& device, const Call& call) {
-#if TILEWORK_CUDA
-  if (device.is_cuda()) {
-    call(OnCuda{});
-    return;
-  }
-#endif
-  call(OnCpu{});
-}
-
 class StageClock {
  public:
   StageClock(const Device& device, GriddingTimes* times) : device_(device), times_(times) { lap(); }

@@ -1,0 +1,117 @@
+// Imaging to a stated accuracy by w-stacking, and its adjoint. Link `tilework::imaging`.
+//
+//     image(y, x) = sum W Re{ V exp(-2 pi i [u l + v m + w (n - 1)]) }
+//     l = centre_l - (x - nx/2) cell_x      m = centre_m + (y - ny/2) cell_y
+//     n = sqrt(1 - l^2 - m^2)
+//
+// Halves round down. See docs/gridding.md.
+#pragma once
+
+#include <complex>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <type_traits>
+
+#include "tilework/core.hpp"
+#include "tilework/gridding.hpp"
+
+namespace tilework {
+
+/// The largest side of an image.
+inline constexpr std::int64_t kMaxImageSize = 64000;
+
+/// Where an image's pixels are, as direction cosines from the phase centre.
+struct ImageGeometry {
+  Index<2> shape;  ///< (ny, nx).
+  double cell_x = 0;
+  double cell_y = 0;
+  double centre_l = 0;  ///< To the east.
+  double centre_m = 0;  ///< To the north.
+
+  static ImageGeometry square(const Geometry& geometry) {
+    return {{geometry.size, geometry.size}, geometry.cell, geometry.cell};
+  }
+};
+
+/// An array or view with a row for each (u, v, w) and a column for each channel, or with one axis
+/// if there is one channel.
+template <class T>
+struct ByChannel {
+  ByChannel() = default;
+
+  template <class Source>
+    requires std::is_convertible_v<Source, View<T, 2>>
+  ByChannel(Source&& source) : view(source) {}
+
+  template <class Source>
+    requires std::is_convertible_v<Source, View<T, 1>>
+  ByChannel(Source&& source) {
+    const View<T, 1> one(source);
+    view = {one.device(), one.data(), {one.size(), 1}, {one.stride(0), 1}};
+  }
+
+  View<T, 2> view;
+};
+
+struct WStackingOptions {
+  /// The relative error that each visibility's term in each pixel may have. It is at least 1e-5 in
+  /// float and 1e-12 in double, and at most 0.1.
+  double epsilon = 1e-4;
+
+  /// In Hz, in any order. With them, `uvw` is in metres. Without, it is in wavelengths, and there
+  /// is one channel.
+  View<const double, 1> frequencies = {};
+
+  /// If given, visibilities for which it is zero are skipped.
+  ByChannel<const std::uint8_t> mask = {};
+
+  bool divide_by_n = false;  ///< Each pixel has a factor of 1/n.
+  bool ignore_w = false;     ///< Takes every w to be 0.
+};
+
+/// What a plan has chosen.
+struct WStackingLayout {
+  Index<2> grid;            ///< The padded shape of a plane, as (y, x).
+  int support = 0;          ///< The kernel's width, in cells and in planes.
+  std::int64_t planes = 0;  ///< Those that a visibility touches. Each costs a Fourier transform.
+};
+
+namespace detail::wstacking {
+template <class T>
+struct Plan;
+}  // namespace detail::wstacking
+
+/// Coordinates located and sorted once, to grid or degrid many sets of values in float or double. A
+/// plan keeps nothing of its arguments, never changes, and is cheap to copy. Threads may share one.
+///
+/// There are fewer than 2^31 visibilities. One with a coordinate that is not finite is skipped.
+/// Views may have any strides, and empty `weights` stand for all ones. `progress` hears the
+/// fraction done after each plane, and may throw.
+template <class T>
+class WStackingPlan {
+ public:
+  WStackingPlan(const Uvw<float>& uvw, const ImageGeometry& geometry,
+                const WStackingOptions& options = {});
+  WStackingPlan(const Uvw<double>& uvw, const ImageGeometry& geometry,
+                const WStackingOptions& options = {});
+
+  /// Sets `image`, which is NaN beyond the horizon. A value with a weight of zero is not read.
+  void grid(ByChannel<const std::complex<T>> values, ByChannel<const T> weights, View<T, 2> image,
+            const std::function<void(double)>& progress = {}) const;
+
+  /// The adjoint: sets each value to W times the sum of image(y, x) exp(+2 pi i [...]), or to zero
+  /// if it is skipped. Pixels beyond the horizon are not read.
+  void degrid(View<const T, 2> image, ByChannel<const T> weights, ByChannel<std::complex<T>> values,
+              const std::function<void(double)>& progress = {}) const;
+
+  /// The number of visibilities, skipped ones included.
+  std::int64_t size() const;
+  std::int64_t skipped() const;
+  WStackingLayout layout() const;
+
+ private:
+  std::shared_ptr<const detail::wstacking::Plan<T>> plan_;
+};
+
+}  // namespace tilework

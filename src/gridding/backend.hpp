@@ -1,0 +1,19 @@
+// A stage that each device schedules in its own way is overloaded on its first argument.
+#pragma once
+
+#include "tilework/core.hpp"
+
+namespace tilework::detail {
+
+struct OnCpu {};
+struct OnCuda {};
+
+template <class Call>
+void on_backend([[maybe_unused]] const Device& device, const Call& call) {
+#if TILEWORK_CUDA
+  if (device.is_cuda()) return call(OnCuda{});
+#endif
+  call(OnCpu{});
+}
+
+}  // namespace tilework::detail
