@@ -16,7 +16,7 @@ WAVELENGTH = 2.25
 np = import_module("numpy")
 
 
-def telescope() -> Any:
+def telescope() -> Any:  # noqa: ANN401 (NumPy is loaded only when this runs)
     """The uvw of bench/workloads.cpp, in metres."""
     core, arm = np.arange(224), np.arange(288)
     along = (arm // 3 + 1) / 96

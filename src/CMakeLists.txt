@@ -34,9 +34,11 @@ if(TILEWORK_FFT)
   endif()
 
   tilework_library(imaging
-    SOURCES imaging/angle.cpp imaging/telescope.cpp imaging/w_slices.cpp
+    SOURCES imaging/angle.cpp imaging/beam.cpp imaging/telescope.cpp imaging/w_slices.cpp
             wstacking/design.cpp wstacking/kernel.cpp wstacking/planes_cpu.cpp wstacking/taps_cpu.cpp
-    PORTABLE imaging/dirty_imager.cpp imaging/measure.cpp imaging/predict.cpp wstacking/wstacking.cpp
+    PORTABLE imaging/clean.cpp imaging/dirty_imager.cpp imaging/measure.cpp imaging/measurement.cpp
+             imaging/minor_cycle.cpp imaging/predict.cpp imaging/projected_sum.cpp imaging/restore.cpp
+             imaging/weights.cpp wstacking/wstacking.cpp
     CUDA wstacking/planes_cuda.cu wstacking/taps_cuda.cu)
   target_link_libraries(tilework_imaging PUBLIC tilework::fft PRIVATE hwy::hwy)
 endif()

@@ -7,7 +7,8 @@ tilework_sources(tilework-tests
   SOURCES support/main.cpp core/array_test.cpp core/fft_test.cpp
           gridding/make_table_test.cpp gridding/property_test.cpp gridding/wprojection_test.cpp
           histogram/bins_test.cpp histogram/familiar_test.cpp
-          imaging/angle_test.cpp imaging/imager_test.cpp jobs/compress_test.cpp jobs/jobs_test.cpp
+          imaging/angle_test.cpp imaging/clean_test.cpp imaging/imager_test.cpp imaging/weights_test.cpp
+          jobs/compress_test.cpp jobs/jobs_test.cpp
           loops/correlate_test.cpp loops/host_only_test.cpp loops/overlap_test.cpp
           wavelet/wavelet_test.cpp codec/codec_test.cpp codec/damage_test.cpp
           porous/tortuosity_test.cpp sparse/pack_test.cpp wstacking/wstacking_test.cpp

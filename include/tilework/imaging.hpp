@@ -1,4 +1,4 @@
-// From visibilities to a dirty image. Link `tilework::imaging`.
+// From visibilities to an image, and back. Link `tilework::imaging`. See docs/imaging.md.
 //
 //     I(x, y) = sum W Re{ V exp(-2 pi i [u l + v m + w (n - 1)]) } / sum W
 //     l = -(x - N/2) c      m = (y - N/2) c      n = sqrt(1 - l^2 - m^2)
@@ -29,11 +29,15 @@ struct Visibilities {
 };
 
 enum class Gridder {
+  wstack,    ///< W-stacking, to the accuracy asked for.
   wproject,  ///< W-projection, good to about one percent.
 };
 
 struct ImagerOptions {
-  Gridder gridder = Gridder::wproject;
+  Gridder gridder = Gridder::wstack;
+
+  /// W-stacking's epsilon, from 1e-12 to 0.1. Below 1e-5 it works in double.
+  double accuracy = 1e-4;
 };
 
 /// What became of the samples given to an imager.
@@ -44,8 +48,9 @@ struct ImagerCounts {
   double sum_weights = 0;    ///< Of those used.
 };
 
-/// Sums pieces of an observation into a naturally weighted image. Its memory depends on the image
-/// and the largest piece, not on the number of pieces.
+/// Sums pieces of an observation into a dirty image. Its memory depends on the image and the
+/// largest piece, not on the number of pieces. Each piece costs Fourier transforms, so make them
+/// large.
 class DirtyImager {
  public:
   /// Throws, with the memory needed, if the image cannot fit on the device.
@@ -70,6 +75,91 @@ class DirtyImager {
   class State;
   std::unique_ptr<State> state_;
 };
+
+enum class Weighting {
+  natural,  ///< As they are.
+  uniform,  ///< Divided by D, the sum of the weights in their cell of the uv plane.
+  briggs,   ///< Divided by 1 + D (5 10^-robust)^2 sum D / sum D^2.
+};
+
+struct WeightOptions {
+  Weighting weighting = Weighting::natural;
+  double robust = 0;  ///< From -10 to 10. At -2 it is near uniform, and at 2 near natural.
+
+  /// The cells are those of an image this many times as wide, from 1 to 4. The default is WSClean's.
+  double padding = 1.2;
+
+  /// A Gaussian taper, as the width at half maximum of its image in radians.
+  double taper = 0;
+};
+
+/// The weights to image with. Show it every piece of an observation, and then apply it to each.
+class ImagingWeights {
+ public:
+  ImagingWeights(const Device& device, const Geometry& geometry, const WeightOptions& options);
+
+  /// Natural weighting need not be shown anything.
+  void add(const Visibilities& piece);
+
+  /// `weights` may be the piece's own. A sample that an imager would leave out keeps its weight.
+  void apply(const Visibilities& piece, View<double, 1> weights);
+
+ private:
+  Device device_;
+  Geometry geometry_;
+  WeightOptions options_;
+  Array<double, 1> density_;
+  double briggs_factor_ = 0;  // Zero until it is worked out.
+};
+
+/// An elliptical Gaussian of peak 1, in radians.
+struct Beam {
+  double major = 0;  ///< Widths at half maximum.
+  double minor = 0;
+  double angle = 0;  ///< Of the major axis, from north through east: above -pi/2 and up to pi/2.
+};
+
+/// By least squares, to a point spread function whose peak is 1 at its centre.
+Beam fit_beam(View<const double, 2> psf, double cell);
+
+struct CleanOptions {
+  std::int64_t iterations = 0;  ///< The most components to take.
+  double gain = 0.1;            ///< The share of the peak that each takes.
+  double threshold = 0;         ///< It stops when no pixel is further from zero, in Jy/beam.
+
+  /// The share by which the peak falls before the model is subtracted from the visibilities.
+  double major_gain = 0.8;
+};
+
+struct CleanSummary {
+  std::int64_t iterations = 0;
+  int major_cycles = 0;
+  double model_flux = 0;      ///< In Jy.
+  double residual_peak = 0;   ///< Without its sign.
+  double residual_rms = 0;
+  bool has_diverged = false;  ///< The residual grew, so the last cycle was undone.
+};
+
+/// The images are on the visibilities' device.
+struct CleanResult {
+  Array<double, 2> psf;
+  Array<double, 2> model;     ///< In Jy/pixel.
+  Array<double, 2> residual;  ///< The dirty image of what the model leaves.
+  Array<double, 2> restored;  ///< That, plus the model convolved with the beam.
+  Beam beam;
+  CleanSummary summary;
+  ImagerCounts counts;
+};
+
+/// Cotton-Schwab CLEAN. It needs Gridder::wstack. `progress` hears roughly the fraction done.
+CleanResult clean(const Visibilities& data, const Geometry& geometry, const CleanOptions& options,
+                  const ImagerOptions& imager = {},
+                  const std::function<void(double)>& progress = {});
+
+/// Sets `values` to the visibilities of a model in Jy/pixel. `accuracy` is as in ImagerOptions.
+void predict_image(View<const double, 2> model, const ImageGeometry& geometry,
+                   const Uvw<double>& uvw, View<std::complex<double>, 1> values,
+                   double accuracy = ImagerOptions{}.accuracy);
 
 /// The shortest and longest projected baseline, in wavelengths, zero ones left out. `+` joins two.
 struct BaselineRange {

@@ -4,7 +4,7 @@
 #include "core/math.hpp"
 #include "core/units.hpp"
 #include "gridding/sky.hpp"
-#include "tilework/imaging.hpp"
+#include "imaging/measurement.hpp"
 #include "tilework/loops.hpp"
 
 namespace tilework {
@@ -42,6 +42,15 @@ void predict_point_sources(std::span<const PointSource> sources, const Uvw<doubl
   }
   const auto on_device = to_device(device, host_view(sources));
   for_each(device, values.size(), SumSources{on_device, uvw, as_complex("values", values)});
+}
+
+void predict_image(View<const double, 2> model, const ImageGeometry& geometry,
+                   const Uvw<double>& uvw, View<std::complex<double>, 1> values, double accuracy) {
+  using namespace detail;
+  const Device& device = values.device();
+  require_uvw(uvw, device, values.size());
+  require_argument("model", model, device, geometry.shape);
+  Measurement(device, uvw, geometry, accuracy).predict(model, {}, as_complex("values", values), {});
 }
 
 }  // namespace tilework

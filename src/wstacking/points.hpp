@@ -68,8 +68,8 @@ struct Plane {
   std::int64_t runs(int length) const { return ceil_div<std::int64_t>(end - begin, length); }
 
   TW_FN std::uint32_t run_start(std::int64_t run, int length) const {
-    const std::uint32_t jitter = static_cast<std::uint32_t>(run) * 0x9e3779b1U >> 16;
-    const std::int64_t start = begin + run * length + (jitter * (length / 4) >> 16);
+    const std::uint32_t jitter = run == 0 ? 0 : static_cast<std::uint32_t>(mix(run) >> 48);
+    const std::int64_t start = begin + run * length + (jitter * (length / 2) >> 16);
     return static_cast<std::uint32_t>(min<std::int64_t>(start, end));
   }
 };

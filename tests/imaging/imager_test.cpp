@@ -8,12 +8,15 @@ namespace {
 
 constexpr double kNoiseTolerance = 0.02;
 
+constexpr ImagerOptions kProjects{Gridder::wproject};
+
 class Imager : public DeviceTest {
  protected:
   // Adds `observed` in that many pieces.
-  static DirtyImager imager_of(const Observed& observed, const Geometry& image, int pieces = 1) {
+  static DirtyImager imager_of(const Observed& observed, const Geometry& image, int pieces = 1,
+ const ImagerOptions& options = kProjects) {
     const plain::OnDevice data(device(), observed);
-    DirtyImager imager(device(), image);
+    DirtyImager imager(device(), image, options);
     for (int piece = 0; piece < pieces; ++piece) {
       const Box<1> part{{data.u.size() * piece / pieces}, {data.u.size() * (piece + 1) / pieces}};
       const auto cut = [&](const auto& array) { return array.view().subview(part); };
@@ -22,9 +25,15 @@ class Imager : public DeviceTest {
     return imager;
   }
 
+  // That of W-projection. W-stacking must meet its own accuracy.
   static double error_on(const Observed& observed, const Geometry& image, int pieces = 1) {
-    return image_error(to_vector(imager_of(observed, image, pieces).image()),
-                       direct_sum(observed, image));
+    const std::vector<double> expected = direct_sum(observed, image);
+    const auto error_with = [&](const ImagerOptions& options) {
+      return image_error(to_vector(imager_of(observed, image, pieces, options).image()), expected);
+    };
+    EXPECT_LT(error_with({}), 1e-4);
+    EXPECT_LT(error_with({.accuracy = 1e-9}), 1e-9);
+    return error_with(kProjects);
   }
 
   static double error_on_noise(const Geometry& image, double w_max, int pieces = 1) {
@@ -110,14 +119,16 @@ TEST_P(Imager, CountsAndLeavesOutWhatItCannotUse) {
   append(1, 1, 1, INFINITY);
   append(1, NAN, 1, 1);
   append(-5001, 1, 1, 1);
-  DirtyImager imager = imager_of(dirty, image);
+  DirtyImager imager = imager_of(dirty, image, 1, {});
   EXPECT_EQ(imager.counts().used, 50);
   EXPECT_EQ(imager.counts().flagged, 5);
   EXPECT_EQ(imager.counts().skipped, 1);
   EXPECT_NEAR(imager.counts().sum_weights,
               std::accumulate(clean.weights.begin(), clean.weights.end(), 0.0), 1e-10);
   const std::vector<double> first = to_vector(imager.image());
-  EXPECT_LT(image_error(first, direct_sum(clean, image)), 0.005);
+  EXPECT_LT(image_error(first, direct_sum(clean, image)), 1e-4);
+  EXPECT_LT(error_on(clean, image), 0.005);
+  EXPECT_LT(image_error(to_vector(imager_of(dirty, image).image()), first), 0.005);
   EXPECT_EQ(to_vector(imager.image()), first);
 }
 
@@ -132,7 +143,11 @@ TEST_P(Imager, RefusesWhatItCannotImage) {
   Observed huge = noise_for({16, 1e-4}, 0, 5);
   huge.values[0] = 1e60;
   EXPECT_THAT(error_of([&] { imager_of(huge, {16, 1e-4}).image(); }),
-              HasSubstr("single precision"));
+              HasSubstr("outside the range"));
+  EXPECT_LT(image_error(to_vector(imager_of(huge, {16, 1e-4}, 1, {}).image()),
+                        direct_sum(huge, {16, 1e-4})), 1e-4);
+  EXPECT_THAT(error_of([] { DirtyImager(device(), {16, 1e-4}, {.accuracy = 0}); }),
+              HasSubstr("accuracy is 0"));
 }
 
 TEST_P(Imager, MeasuresBaselinesAndPeaks) {

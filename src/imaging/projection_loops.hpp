@@ -1,4 +1,4 @@
-// The element-wise steps of DirtyImager.
+// The element-wise steps of imaging by W-projection.
 #pragma once
 
 #include <cmath>
@@ -6,58 +6,16 @@
 #include "core/math.hpp"
 #include "core/units.hpp"
 #include "gridding/sky.hpp"
+#include "imaging/samples.hpp"
 #include "imaging/w_slices.hpp"
-#include "tilework/imaging.hpp"
 
 namespace tilework::detail {
-
-/// A piece, and which of its samples count.
-struct Samples {
-  Uvw<double> uvw;
-  View<const Complex<double>, 1> values;
-  View<const double, 1> weights;
-  double longest;  // 1 / (2 c)
-  WSlices slices;
-
-  TW_FN bool flagged(std::int64_t i) const {
-    return !(weights(i) > 0 && std::isfinite(weights(i)) && std::isfinite(values(i).re) &&
-             std::isfinite(values(i).im) && std::isfinite(uvw.u(i)) && std::isfinite(uvw.v(i)) &&
-             std::isfinite(uvw.w(i)));
-  }
-
-  TW_FN bool too_long(std::int64_t i) const {
-    return max(std::fabs(uvw.u(i)), std::fabs(uvw.v(i))) > longest;
-  }
-};
-
-struct Survey {
-  ImagerCounts counts;
-  double w_max = 0;
-  double first_slice = HUGE_VAL;
-
-  TW_FN friend Survey operator+(const Survey& a, const Survey& b) {
-    return {{a.counts.used + b.counts.used, a.counts.flagged + b.counts.flagged,
-             a.counts.skipped + b.counts.skipped, a.counts.sum_weights + b.counts.sum_weights},
-            max(a.w_max, b.w_max),
-            min(a.first_slice, b.first_slice)};
-  }
-};
-
-struct SurveySample {
-  Samples samples;
-
-  TW_FN Survey operator()(std::int64_t i) const {
-    if (samples.flagged(i)) return {{0, 1, 0, 0}};
-    if (samples.too_long(i)) return {{0, 0, 1, 0}};
-    const double w = samples.uvw.w(i);
-    return {{1, 0, 0, samples.weights(i)}, std::fabs(w), samples.slices.slice_of(w)};
-  }
-};
 
 /// Makes the gridder's input for one slice, and returns a sample's slice if that is a later one.
 /// Samples outside the slice get NaN coordinates, which the gridder skips.
 struct SelectSlice {
   Samples samples;
+  WSlices slices;
   double slice;
   View<double, 2> uvw;
   Complex<float>* values;
@@ -66,7 +24,7 @@ struct SelectSlice {
   TW_FN double operator()(std::int64_t i) const {
     const double w = samples.uvw.w(i);
     const double own =
-        samples.flagged(i) || samples.too_long(i) ? HUGE_VAL : samples.slices.slice_of(w);
+        samples.is_used(i) ? slices.slice_of(w) : HUGE_VAL;
     if (own != slice) {
       uvw(0, i) = uvw(1, i) = uvw(2, i) = NAN;
       return own > slice ? own : HUGE_VAL;
@@ -75,7 +33,7 @@ struct SelectSlice {
     const double sign = w < 0 ? -1 : 1;
     uvw(0, i) = sign * samples.uvw.u(i);
     uvw(1, i) = sign * samples.uvw.v(i);
-    uvw(2, i) = sign * w - samples.slices.middle(slice);
+    uvw(2, i) = sign * w - slices.middle(slice);
     values[i] = {static_cast<float>(samples.values(i).re),
                  static_cast<float>(sign * samples.values(i).im)};
     weights[i] = static_cast<float>(samples.weights(i));
@@ -132,7 +90,6 @@ struct AddSlice {
   }
 };
 
-/// Returns 1 for a pixel that should be finite and is not.
 struct CorrectPixel {
   View<const double, 2> sum;
   const double* correction;  // By distance from the centre.
@@ -140,14 +97,11 @@ struct CorrectPixel {
   double norm;
   View<double, 2> pixels;
 
-  TW_FN std::int64_t operator()(const Index<2>& i) const {
+  TW_FN void operator()(const Index<2>& i) const {
     const Pixel pixel(image, i);
-    if (beyond_horizon(pixel.l, pixel.m)) {
-      pixels(i) = NAN;
-      return 0;
-    }
-    pixels(i) = sum(i) / (norm * correction[magnitude(pixel.x)] * correction[magnitude(pixel.y)]);
-    return std::isfinite(pixels(i)) ? 0 : 1;
+    pixels(i) = beyond_horizon(pixel.l, pixel.m)
+                    ? NAN
+                    : sum(i) / (norm * correction[magnitude(pixel.x)] * correction[magnitude(pixel.y)]);
   }
 };
 

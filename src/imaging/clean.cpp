@@ -1,0 +1,125 @@
+// Cotton and Schwab's major cycles: the model is subtracted from the visibilities, and what is left
+// is imaged afresh. That mends the minor cycle's errors, and a spread function that varies with w.
+
+#include <cmath>
+
+#include "imaging/measurement.hpp"
+#include "imaging/memory.hpp"
+#include "imaging/minor_cycle.hpp"
+#include "imaging/restore.hpp"
+#include "tilework/loops.hpp"
+
+namespace tilework {
+namespace detail {
+namespace {
+
+// So that a long cycle can be interrupted.
+constexpr std::int64_t kMostInCycle = 100'000;
+
+struct Statistics {
+  double peak;
+  double sum;
+  double squares;
+  double count;
+
+  TW_FN Statistics operator+(const Statistics& other) const {
+    return {max(peak, other.peak), sum + other.sum, squares + other.squares, count + other.count};
+  }
+  double rms() const { return std::sqrt(squares / count); }
+};
+
+struct StatisticsOf {
+  const double* pixels;
+
+  TW_FN Statistics operator()(std::int64_t k) const {
+    const double own = pixels[k];
+    return std::isnan(own) ? Statistics{} : Statistics{std::fabs(own), own, own * own, 1};
+  }
+};
+
+Statistics statistics_of(const Array<double, 2>& image) {
+  return reduce(image.device(), image.size(), StatisticsOf{image.data()}, sum<Statistics>);
+}
+
+void check(const CleanOptions& options, const ImagerOptions& imager) {
+  require(imager.gridder == Gridder::wstack, "CLEAN needs the gridder wstack");
+  require(options.iterations >= 0, "iterations is ", options.iterations, "; expected 0 or more");
+  require(0 < options.gain && options.gain <= 1, "gain is ", options.gain,
+          "; expected above 0, and at most 1");
+  require(0 < options.major_gain && options.major_gain <= 1, "major_gain is ", options.major_gain,
+          "; expected above 0, and at most 1");
+  require(options.threshold >= 0, "threshold is ", options.threshold, "; expected 0 or more");
+}
+
+}  // namespace
+}  // namespace detail
+
+CleanResult clean(const Visibilities& data, const Geometry& geometry, const CleanOptions& options,
+                  const ImagerOptions& imager, const std::function<void(double)>& progress) {
+  using namespace detail;
+  const Device& device = data.values.device();
+  check(options, imager);
+  require_imager(device, geometry, imager);
+  require_image_fits(device, geometry.size, imager, 0, kCleanImages);
+  const Samples samples(device, data, geometry);
+  CleanResult result;
+  CleanSummary& summary = result.summary;
+  result.counts = survey_of(samples).counts;
+  require_used(result.counts);
+
+  double done = 0;
+  const auto report = [&](double /*of_one_image*/) {
+    if (progress) progress(done);
+  };
+  const Measurement measurement(samples, geometry, imager.accuracy);
+  const auto image_of = [&](const View<const Complex<double>, 1>& values) {
+    Array<double, 2> image(device, {geometry.size, geometry.size});
+    measurement.add_image(values, 1 / result.counts.sum_weights, image, report);
+    return image;
+  };
+  result.psf = image_of({});
+  result.beam = fit_beam(result.psf, geometry.cell);
+  result.residual = image_of(samples.values);
+  result.model = Array<double, 2>(device, result.psf.shape());
+  Statistics now = statistics_of(result.residual);
+  require(now.count > 0 && std::isfinite(now.squares),
+          "the weighted visibilities are outside the range of the gridder's numbers");
+
+  // Below this, it would only chase the rounding of the model's visibilities.
+  const double first_peak = now.peak;
+  const double threshold = max(options.threshold, first_peak * imager.accuracy / 100);
+  double least_rms = now.rms();
+  auto left = Array<Complex<double>, 1>::uninitialized(device, {samples.size()});
+  while (summary.iterations < options.iterations && now.peak > threshold) {
+    auto model = to_device(device, result.model);
+    const std::int64_t taken =
+        run_minor_cycle({now.peak, max(threshold, now.peak * (1 - options.major_gain)), options.gain,
+                         min(options.iterations - summary.iterations, kMostInCycle)},
+                        result.residual, result.psf, model);
+    if (taken == 0) break;
+    measurement.predict(model, samples.values, left, report);
+    Array<double, 2> residual = image_of(left);
+    const Statistics after = statistics_of(residual);
+    summary.has_diverged = after.rms() > 2 * least_rms;
+    if (summary.has_diverged) break;
+    result.model = std::move(model);
+    result.residual = std::move(residual);
+    now = after;
+    least_rms = min(least_rms, now.rms());
+    summary.iterations += taken;
+    ++summary.major_cycles;
+    done = clamp(
+        max(static_cast<double>(summary.iterations) / static_cast<double>(options.iterations),
+            std::log(now.peak / first_peak) / std::log(threshold / first_peak)),
+        done, 1);
+  }
+  left = {};
+  summary.model_flux = statistics_of(result.model).sum;
+  summary.residual_peak = now.peak;
+  summary.residual_rms = now.rms();
+  result.restored = restored_image(result.model, result.residual, result.beam, geometry.cell);
+  if (progress) progress(1);
+  return result;
+}
+
+}  // namespace tilework
