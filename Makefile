@@ -1,7 +1,7 @@
 # A front for CMake that first installs any system package that is missing.
 #
 #   make           build/tilework and build/tilework-bench
-#   make demo      simulates an observation and images it, into build/demo/
+#   make demo      simulates an observation, images and cleans it, into build/demo/
 #   make examples  runs the heat, wave and spots examples, into build/demo/
 #   make test      builds and runs every test
 #   make install   installs under PREFIX
@@ -16,9 +16,9 @@ CMAKE_FLAGS ?=
 
 PACKAGES := g++ cmake ninja-build pkg-config libhwy-dev libfftw3-dev libcfitsio-dev libpng-dev \
             libsegyio-dev zlib1g-dev libcli11-dev libfmt-dev nlohmann-json3-dev libbenchmark-dev \
-            libtiff-dev libboost-dev libzfp-dev
+            libtiff-dev casacore-dev libboost-dev libzfp-dev
 TEST_PACKAGES := libgtest-dev libgmock-dev librapidcheck-dev python3-pytest python3-astropy \
-                 python3-pil python3-segyio python3-tifffile
+                 python3-pil python3-segyio python3-tifffile python3-casacore wsclean
 
 CONFIGURE = cmake -S . -B $(BUILD) -G Ninja -DTILEWORK_BENCH=ON -DTILEWORK_EXAMPLES=ON $(CMAKE_FLAGS)
 COMPILE = cmake --build $(BUILD) --parallel $(JOBS)
@@ -38,7 +38,8 @@ demo: configure
 	@mkdir -p $(BUILD)/demo
 	$(BUILD)/tilework simulate -o $(BUILD)/demo/obs.uvfits --noise 1
 	$(BUILD)/tilework image $(BUILD)/demo/obs.uvfits -o $(BUILD)/demo/sky.fits \
-	  --size 512 --cell 1.5arcsec --png $(BUILD)/demo/sky.png
+	  --size 512 --cell 1.5arcsec --weight briggs --niter 2000 --threshold 4mJy \
+	  --png $(BUILD)/demo/sky.png
 
 examples: configure
 	$(COMPILE) --target heat wave spots

@@ -3,7 +3,8 @@ find_package(fmt 8 CONFIG REQUIRED)
 find_package(nlohmann_json 3 CONFIG REQUIRED)
 
 add_executable(tilework_cli)
-tilework_sources(tilework_cli SOURCES codec_commands.cpp commands.cpp histogram_command.cpp main.cpp
+tilework_sources(tilework_cli SOURCES codec_commands.cpp devices_command.cpp histogram_command.cpp
+                                      main.cpp radio_commands.cpp radio_options.cpp
                                       terminal.cpp text.cpp tortuosity_command.cpp)
 target_link_libraries(tilework_cli PRIVATE tilework::jobs CLI11::CLI11 fmt::fmt
                                            nlohmann_json::nlohmann_json)

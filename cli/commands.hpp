@@ -6,6 +6,7 @@
 namespace tilework::cli {
 
 void run_image(const Device& device, const ImageJob& job, bool json);
+void run_predict(const Device& device, const PredictJob& job, bool json);
 void run_simulate(const Device& device, const SimulateJob& job, bool json);
 void run_histogram(const Device& device, const HistogramJob& job, bool json);
 void run_compress(const Device& device, const CompressJob& job, bool json);

@@ -40,7 +40,59 @@ auto parse_list(const std::string& text, const char* separators, const char* for
   detail::fail("'", text, "' is not ", form);
 }
 
+// A number that is not negative, and then perhaps one of these units.
+double parse_scaled(std::string text,
+                    std::initializer_list<std::pair<std::string_view, double>> units) {
+  for (const auto& [name, scale] : units) {
+    if (!text.ends_with(name)) continue;
+    text.resize(text.size() - name.size());
+    return scale * parse_number(trimmed(text), 0.0, 1e100);
+  }
+  return parse_number(text, 0.0, 1e100);
+}
+
 }  // namespace
+
+void parse_channels(const std::string& text, ReadOptions& read) try {
+  const std::vector<std::string> ends = items_of(text, ":");
+  const auto number = [](const std::string& end) {
+    return parse_number<std::int64_t>(end, 0, INT32_MAX);
+  };
+  detail::require(ends.size() <= 2, "too many colons");
+  read.first_channel = ends.size() == 2 && ends[0].empty() ? 0 : number(ends[0]);
+  if (!ends.back().empty()) read.end_channel = number(ends.back()) + (ends.size() == 1 ? 1 : 0);
+  detail::require(read.first_channel < read.end_channel.value_or(INT64_MAX), "none");
+} catch (const Error&) {
+  detail::fail("'", text,
+               "' is not a channel from 0, or START:STOP with START first, such as 4:12");
+}
+
+void parse_uv_range(const std::string& text, ReadOptions& read) try {
+  const std::vector<std::string> ends = items_of(text, ":");
+  detail::require(ends.size() == 2, "not one colon");
+  const auto distance = [](const std::string& end, double otherwise) {
+    return end.empty() ? otherwise : parse_scaled(end, {{"k", 1e3}, {"M", 1e6}, {"G", 1e9}});
+  };
+  read.min_uv = distance(ends[0], read.min_uv);
+  read.max_uv = distance(ends[1], read.max_uv);
+  detail::require(read.min_uv <= read.max_uv, "none");
+} catch (const Error&) {
+  detail::fail("'", text,
+               "' is not MIN:MAX in wavelengths with MIN first, such as 100: or 2k:1.5M");
+}
+
+double parse_flux(const std::string& text) try {
+  return parse_scaled(trimmed(text), {{"mJy", 1e-3},
+                                      {"mjy", 1e-3},
+                                      {"uJy", 1e-6},
+                                      {"ujy", 1e-6},
+                                      {"\u00b5Jy", 1e-6},
+                                      {"\u03bcJy", 1e-6},
+                                      {"Jy", 1},
+                                      {"jy", 1}});
+} catch (const Error&) {
+  detail::fail("'", text, "' is not a flux of 0 or more in Jy, mJy or uJy, such as 0.5mJy");
+}
 
 std::vector<std::int64_t> parse_shape(const std::string& text) {
   return parse_list(

@@ -48,16 +48,25 @@ if(TILEWORK_IO)
     SOURCES io/array_file.cpp io/bar_chart.cpp io/binary_file.cpp io/fits_file.cpp io/fits_image.cpp
             io/npy_header.cpp io/npy_reader.cpp io/png.cpp io/segy_files.cpp io/segy_traces.cpp
             io/staged_file.cpp io/uvfits_layout.cpp io/uvfits_reader.cpp io/uvfits_sources.cpp
-            io/uvfits_writer.cpp io/tiff_stack.cpp)
+            io/uvfits_writer.cpp io/tiff_stack.cpp io/fits_model.cpp io/sources.cpp io/stokes.cpp
+            io/uvfits_copy.cpp io/visibility_reader.cpp)
   target_link_libraries(tilework_io PUBLIC tilework::tilework
                                     PRIVATE PkgConfig::tilework_cfitsio PNG::PNG TIFF::TIFF
                                             tilework_segyio)
+  if(TILEWORK_HAS_CASACORE)
+    target_sources(tilework_io PRIVATE io/casa_table.cpp io/measurement_set.cpp)
+    set_source_files_properties(io/casa_table.cpp PROPERTIES COMPILE_OPTIONS -std=c++17)
+    target_link_libraries(tilework_io PRIVATE tilework_casacore)
+  else()
+    target_sources(tilework_io PRIVATE io/casacore_absent.cpp)
+  endif()
 endif()
 
 if(TILEWORK_FFT AND TILEWORK_IO)
   tilework_library(jobs
     SOURCES jobs/compress_file.cpp jobs/decompress_file.cpp jobs/histogram_file.cpp
             jobs/image_file.cpp jobs/npy_pieces.cpp jobs/segy_headers.cpp jobs/simulate_file.cpp
+            jobs/image_plane.cpp jobs/pieces.cpp jobs/predict_file.cpp
             jobs/pore_mask.cpp jobs/tortuosity_file.cpp jobs/twz_file.cpp)
   target_link_libraries(tilework_jobs PUBLIC tilework::imaging tilework::io
                                       PRIVATE PkgConfig::tilework_cfitsio ZLIB::ZLIB)

@@ -28,6 +28,9 @@ set_tests_properties(misuse PROPERTIES ENVIRONMENT CXX=${CMAKE_CXX_COMPILER})
 if(TILEWORK_CLI)
   add_test(NAME command COMMAND ${pytest} ${CMAKE_CURRENT_SOURCE_DIR}/cli)
   set_tests_properties(command PROPERTIES ENVIRONMENT TILEWORK=$<TARGET_FILE:tilework_cli>)
+  if(NOT TILEWORK_HAS_CASACORE)
+    set_property(TEST command APPEND PROPERTY ENVIRONMENT TILEWORK_WITHOUT_CASACORE=1)
+  endif()
 endif()
 
 # Separate projects that use tilework, in each of the two ways.

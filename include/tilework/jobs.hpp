@@ -23,27 +23,66 @@ namespace tilework {
 using Progress = std::function<void(std::string_view stage, double fraction)>;
 
 struct ImageJob {
-  std::filesystem::path input;                      ///< UVFITS.
-  std::filesystem::path output;                     ///< FITS.
-  std::filesystem::path png = {};                   ///< Optional.
-  Geometry geometry = {};                           ///< Zeros are chosen from the baselines.
-  std::optional<std::string> field = std::nullopt;  ///< See UvfitsOptions.
+  std::filesystem::path input;   ///< UVFITS, or a Measurement Set.
+  std::filesystem::path output;  ///< FITS: the dirty image, or after CLEAN the restored one.
+
+  /// More outputs, each optional. The last two need CLEAN. A cube's picture is its mean.
+  std::filesystem::path png = {};
+  std::filesystem::path psf = {};
+  std::filesystem::path model = {};
+  std::filesystem::path residual = {};
+
+  Geometry geometry = {};  ///< Zeros are chosen from the baselines.
+  bool is_cube = false;    ///< Each channel is weighted, imaged and cleaned by itself.
+  ReadOptions read = {};
+  WeightOptions weights = {};
   ImagerOptions imager = {};
+  CleanOptions clean = {};  ///< With no iterations, there is no CLEAN.
+};
+
+/// The image, or one channel of a cube. If no visibility was used, it is blank.
+struct PlaneReport {
+  Channel channel;
+  ImagerCounts counts;  ///< Of the samples that were read, with the weights that were imaged.
+  Peak peak;
+  std::optional<Beam> beam;  ///< It is fitted if there is a spread function.
+  std::optional<CleanSummary> clean;
 };
 
 struct ImageReport {
   Observation observation;
-  std::string stokes;
+  std::string stokes_formula;
+  std::string column;
   Geometry geometry;
-  ImagerCounts counts;
+  ImagerCounts counts;  ///< Of all planes.
   std::int64_t autocorrelations = 0;
-  Peak peak;
+  std::int64_t outside_uv_range = 0;
+  std::vector<PlaneReport> planes;
   double seconds = 0;
   std::vector<std::string> warnings;
 };
 
-/// Makes the dirty image of an observation, which may be larger than memory.
+/// For one dirty image, the observation may be larger than memory.
 ImageReport image_file(const Device& device, const ImageJob& job, const Progress& progress = {});
+
+struct PredictJob {
+  std::filesystem::path model;        ///< A FITS image in JY/PIXEL.
+  std::filesystem::path observation;  ///< UVFITS. All but its values is copied.
+  std::filesystem::path output;
+  std::optional<std::string> field = std::nullopt;  ///< See ReadOptions.
+  double accuracy = ImagerOptions{}.accuracy;
+};
+
+struct PredictReport {
+  Stokes stokes = Stokes::i;  ///< Of the model.
+  double model_flux = 0;
+  std::int64_t visibilities = 0;
+  double seconds = 0;
+  std::vector<std::string> warnings;
+};
+
+PredictReport predict_file(const Device& device, const PredictJob& job,
+                           const Progress& progress = {});
 
 /// Five sources of 0.15 to 1 Jy, within 4 arcminutes of the centre.
 std::vector<PointSource> default_sky();

@@ -38,14 +38,17 @@ std::string without_padding(std::string text) {
 
 }  // namespace
 
+// A file that is written and gets here has been abandoned. CFITSIO would first fill it with zeros
+// to the size that its header promises: gigabytes, if a long job was cancelled.
 void FitsFile::Close::operator()(fitsfile* handle) const {
+  handle->Fptr->writemode = READONLY;
   int status = 0;
   fits_close_file(handle, &status);
 }
 
 FitsFile::FitsFile(const fs::path& path) : path_(path) {
   // CFITSIO would try other names for a missing file, and gives no reason for failing to open one.
-  require(InputFile(path).size() > 0, "is empty; expected a FITS file");
+  if (InputFile(path).size() == 0) fail("is empty; expected a FITS file");
 
   fitsfile* handle = nullptr;
   int status = 0;

@@ -36,6 +36,9 @@ class FitsFile {
     fail_at(path_, parts...);
   }
 
+  const std::filesystem::path& path() const { return path_; }
+  fitsfile* handle() const { return handle_.get(); }
+
   void close();
 
   /// Moves to the first binary table of that name. False if there is none.

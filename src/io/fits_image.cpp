@@ -1,52 +1,146 @@
-#include <array>
+#include "io/fits_image.hpp"
+
+#include <algorithm>
 #include <cmath>
 
 #include "core/units.hpp"
-#include "io/fits_file.hpp"
 #include "io/image_writers.hpp"
 
 namespace tilework {
+namespace detail {
+namespace {
 
-void detail::write_fits_image(const StagedFile& staged, View<const double, 2> image, double cell,
-                              const Observation& observation) {
-  require_host_image(image);
-  require(std::isfinite(cell) && cell > 0, "cell is ", cell, "; expected a positive angle");
-  FitsFile file(staged);
-  std::array<LONGLONG, 4> lengths{image.shape(1), image.shape(0), 1, 1};
-  file.call("write the header", fits_create_imgll, FLOAT_IMG, int{lengths.size()}, lengths.data());
-  const auto centre = [&](int axis) {
-    return std::floor(static_cast<double>(image.shape(axis)) / 2) + 1;
-  };
-  const double ra = observation.ra / kDegree;
-  file.write_text("BUNIT", "JY/BEAM");
-  file.write_axis(1, "RA---SIN", ra < 0 ? ra + 360 : ra, -cell / kDegree, centre(1), "deg");
-  file.write_axis(2, "DEC--SIN", observation.dec / kDegree, cell / kDegree, centre(0), "deg");
-  // A step of zero would make the whole coordinate system singular.
-  file.write_axis(3, "FREQ", observation.frequency,
-                  observation.bandwidth > 0 ? observation.bandwidth : 1, 1, "Hz");
-  file.write_axis(4, "STOKES", 1, 1);
-  const char* usual_frame = observation.equinox < 1984 ? "FK4" : "FK5";
-  file.write_text("RADESYS", observation.frame.empty() ? usual_frame : observation.frame);
-  file.write_number("EQUINOX", observation.equinox);
-  file.write_number("LONPOLE", 180);  // The default flips for an image of the north pole.
-  if (!observation.object.empty()) file.write_text("OBJECT", observation.object);
-  if (!observation.telescope.empty()) file.write_text("TELESCOP", observation.telescope);
-  if (!observation.date.empty()) file.write_text("DATE-OBS", observation.date);
-  file.write_text("ORIGIN", concat("tilework ", version()));
-
-  std::vector<float> row(image.shape(1));
-  for (std::int64_t y = 0; y < image.shape(0); ++y) {
-    for (std::int64_t x = 0; x < image.shape(1); ++x) row[x] = static_cast<float>(image(y, x));
-    file.call("write the image", fits_write_img_flt, 1, y * image.shape(1) + 1, image.shape(1),
-              row.data());
-  }
-  file.close();
+// Not zero, which would make the whole coordinate system singular.
+double step_of(const std::vector<Channel>& channels) {
+  if (channels.size() == 1) return channels[0].width > 0 ? channels[0].width : 1;
+  return (channels.back().frequency - channels[0].frequency) /
+         static_cast<double>(channels.size() - 1);
 }
 
+}  // namespace
+
+bool are_even(const std::vector<Channel>& channels) {
+  const double step = step_of(channels);
+  for (std::size_t k = 0; k < channels.size(); ++k) {
+    const double expected = channels[0].frequency + static_cast<double>(k) * step;
+    if (!(std::abs(channels[k].frequency - expected) < std::abs(step) / 100)) return false;
+  }
+  return true;
+}
+
+FitsImageWriter::FitsImageWriter(const StagedFile& staged, Header header)
+    : file_(staged), header_(std::move(header)) {
+  const auto& [shape, cell, observation, channels, is_model, is_double] = header_;
+  require(std::isfinite(cell) && cell > 0, "cell is ", cell, "; expected a positive angle");
+  std::array<LONGLONG, 4> lengths{shape[1], shape[0], std::ssize(channels), 1};
+  file_.call("write the header", fits_create_imgll, is_double ? DOUBLE_IMG : FLOAT_IMG,
+             int{lengths.size()}, lengths.data());
+  const auto centre = [](std::int64_t size) {
+    return std::floor(static_cast<double>(size) / 2) + 1;
+  };
+  const double ra = observation.ra / kDegree;
+  file_.write_text("BUNIT", is_model ? "JY/PIXEL" : "JY/BEAM");
+  file_.write_axis(1, "RA---SIN", ra < 0 ? ra + 360 : ra, -cell / kDegree, centre(shape[1]), "deg");
+  file_.write_axis(2, "DEC--SIN", observation.dec / kDegree, cell / kDegree, centre(shape[0]),
+                   "deg");
+  if (are_even(channels)) {
+    file_.write_axis(3, "FREQ", channels[0].frequency, step_of(channels), 1, "Hz");
+  } else {
+    file_.write_axis(3, "CHANNEL", 0, 1);
+  }
+  file_.write_axis(4, "STOKES", static_cast<int>(observation.stokes), 1);
+  const char* usual_frame = observation.equinox < 1984 ? "FK4" : "FK5";
+  file_.write_text("RADESYS", observation.frame.empty() ? usual_frame : observation.frame);
+  file_.write_number("EQUINOX", observation.equinox);
+  file_.write_number("LONPOLE", 180);  // The default flips for an image of the north pole.
+  if (!observation.object.empty()) file_.write_text("OBJECT", observation.object);
+  if (!observation.telescope.empty()) file_.write_text("TELESCOP", observation.telescope);
+  if (!observation.date.empty()) file_.write_text("DATE-OBS", observation.date);
+  file_.write_text("ORIGIN", concat("tilework ", version()));
+  file_.call("write the header", fits_set_hdrsize, 3);  // For a beam.
+}
+
+void FitsImageWriter::write(const View<const double, 2>& image, const std::optional<Beam>& beam) {
+  require_host_image(image);
+  std::vector<double> row(image.shape(1));
+  for (std::int64_t y = 0; y < image.shape(0); ++y) {
+    for (std::int64_t x = 0; x < image.shape(1); ++x) row[x] = image(y, x);
+    file_.call("write the image", fits_write_img_dbl, 1,
+               std::ssize(beams_) * image.size() + y * image.shape(1) + 1, image.shape(1),
+               row.data());
+  }
+  beams_.push_back(header_.is_model ? std::nullopt : beam);
+  if (beams_.size() == header_.channels.size()) finish();
+}
+
+// A column is its name, its form and its unit.
+void FitsImageWriter::write_table(const char* name,
+                                  const std::vector<std::array<const char*, 3>>& columns,
+                                  std::vector<std::vector<double>> numbers) const {
+  std::array<std::vector<char*>, 3> texts;
+  for (const auto& column : columns) {
+    for (int k = 0; k < 3; ++k) texts.at(k).push_back(const_cast<char*>(column.at(k)));
+  }
+  file_.call("write a table", fits_create_tbl, BINARY_TBL, 0, static_cast<int>(columns.size()),
+             texts[0].data(), texts[1].data(), texts[2].data(), name);
+  for (int k = 0; k < std::ssize(numbers); ++k) {
+    file_.call("write a table", fits_write_col_dbl, k + 1, 1, 1, std::ssize(numbers[k]),
+               numbers[k].data());
+  }
+}
+
+void FitsImageWriter::finish() {
+  const auto fitted =
+      std::ranges::find_if(beams_, [](const auto& beam) { return beam.has_value(); });
+  const Beam first = fitted == beams_.end() ? Beam{} : fitted->value_or(Beam{});
+  if (fitted != beams_.end() && beams_.size() == 1) {
+    file_.write_number("BMAJ", first.major / kDegree);
+    file_.write_number("BMIN", first.minor / kDegree);
+    file_.write_number("BPA", first.angle / kDegree);
+  } else if (fitted != beams_.end()) {
+    // As CASA writes them. Its readers want a beam for a blank plane too.
+    file_.call("write the header", fits_write_key_log, "CASAMBM", TRUE, nullptr);
+    std::vector<std::vector<double>> numbers(5);
+    for (std::size_t plane = 0; plane < beams_.size(); ++plane) {
+      const Beam beam = beams_[plane].value_or(first);
+      const std::array own{beam.major / kArcsecond, beam.minor / kArcsecond, beam.angle / kDegree,
+                           static_cast<double>(plane), 0.0};
+      for (std::size_t k = 0; k < own.size(); ++k) numbers[k].push_back(own.at(k));
+    }
+    write_table("BEAMS",
+                {{"BMAJ", "1E", "arcsec"},
+                 {"BMIN", "1E", "arcsec"},
+                 {"BPA", "1E", "deg"},
+                 {"CHAN", "1J", ""},
+                 {"POL", "1J", ""}},
+                std::move(numbers));
+    file_.write_integer("NCHAN", std::ssize(beams_));
+    file_.write_integer("NPOL", 1);
+  }
+  if (!are_even(header_.channels)) {
+    std::vector<std::vector<double>> numbers(2);
+    for (const auto& [frequency, width] : header_.channels) {
+      numbers[0].push_back(frequency);
+      numbers[1].push_back(width);
+    }
+    write_table("CHANNELS", {{"FREQ", "1D", "Hz"}, {"WIDTH", "1D", "Hz"}}, std::move(numbers));
+  }
+  file_.close();
+}
+
+}  // namespace detail
+
 void write_fits_image(const std::filesystem::path& path, View<const double, 2> image, double cell,
-                      const Observation& observation) {
+                      const Observation& observation, const FitsImageOptions& options) {
+  detail::require_host_image(image);
   const detail::StagedFile staged(path);
-  detail::write_fits_image(staged, image, cell, observation);
+  detail::FitsImageWriter(staged, {image.shape(),
+                                   cell,
+                                   observation,
+                                   {{observation.frequency, observation.bandwidth}},
+                                   options.is_model,
+                                   options.is_double})
+      .write(image, options.beam);
   staged.commit();
 }
 

@@ -13,8 +13,6 @@ void require_host_image(const View<const T, 2>& image) {
   require_argument("image", image, Device::cpu(), image.shape());
 }
 
-void write_fits_image(const StagedFile& staged, View<const double, 2> image, double cell,
-                      const Observation& observation);
 void write_png(const StagedFile& staged, View<const double, 2> image,
                const PngOptions& options = {});
 

@@ -121,38 +121,22 @@ std::string product_name(double code) {
                                  : concat(code);
 }
 
-void choose_hands(const FitsFile& file, UvfitsLayout& layout) {
+void read_products(const FitsFile& file, UvfitsLayout& layout) {
   constexpr std::int64_t kMaxProducts = 12;
   if (layout.stokes.length > kMaxProducts) {
     file.fail("has ", layout.stokes.length, " Stokes products; expected at most ", kMaxProducts);
   }
   Ramp codes(file, layout.stokes);
   codes.read_step(file, layout.stokes);
-  std::map<std::string, std::int64_t> offsets;
-  std::string held;
   for (std::int64_t i = 0; i < layout.stokes.length; ++i) {
-    const std::string name = product_name(std::round(codes.at(i)));
-    offsets.emplace(name, i * layout.stokes.stride);
-    held += (i == 0 ? "" : ", ") + name;
+    layout.products.push_back(product_name(std::round(codes.at(i))));
   }
-  const std::vector<std::vector<std::string>> choices{{"I"},  {"RR", "LL"}, {"XX", "YY"}, {"RR"},
-                                                      {"LL"}, {"XX"},       {"YY"}};
-  for (const auto& names : choices) {
-    if (!offsets.contains(names.front()) || !offsets.contains(names.back())) continue;
-    for (const std::string& name : names) layout.hands.push_back(offsets[name]);
-    layout.stokes_formula =
-        names.size() == 1 ? names[0] : concat('(', names[0], '+', names[1], ")/2");
-    return;
-  }
-  file.fail("has no Stokes I and no parallel hands, only ", held,
-            held.find_first_of("XR") != std::string::npos ? " (cross-hands)" : "");
 }
 
 void read_frequencies(const FitsFile& file, UvfitsLayout& layout) {
   const Ramp header(file, layout.channel);
-  double lowest = HUGE_VAL;
-  double highest = 0;
   const auto add_band = [&](double setup, double offset, double step) {
+    layout.setups.emplace(setup, layout.all_channels.size());
     Ramp ramp = header;
     ramp.reference += offset;
     ramp.step = step;
@@ -161,9 +145,7 @@ void read_frequencies(const FitsFile& file, UvfitsLayout& layout) {
       if (!std::isfinite(frequency) || frequency <= 0) {
         file.fail("a channel's frequency is ", frequency, " Hz; expected a positive one");
       }
-      layout.frequencies[setup].push_back(frequency);
-      lowest = std::min(lowest, frequency - std::abs(step) / 2);
-      highest = std::max(highest, frequency + std::abs(step) / 2);
+      layout.all_channels.push_back({frequency, std::abs(step)});
     }
   };
 
@@ -194,10 +176,8 @@ void read_frequencies(const FitsFile& file, UvfitsLayout& layout) {
                                        " IFs were given the frequencies of the first"));
     }
   }
-  if (layout.frequencies.empty()) file.fail("has no FREQSEL parameter, and no setup 1 in AIPS FQ");
+  if (layout.setups.empty()) file.fail("has no FREQSEL parameter, and no setup 1 in AIPS FQ");
   if (rows <= 1) layout.setup = {};
-  layout.observation.frequency = (lowest + highest) / 2;
-  layout.observation.bandwidth = highest - lowest;
 }
 
 // Stored as 2000.0, 'J2000' or 'B1950', under either of two names.
@@ -228,6 +208,15 @@ void read_observation(const FitsFile& file, UvfitsLayout& layout) {
 
 }  // namespace
 
+std::int64_t UvfitsLayout::first_channel(const FitsFile& file, const double* stored) const {
+  const double number = setup.present() ? std::round(setup(stored)) : 1;
+  const auto found = setups.find(number);
+  if (found == setups.end() || std::isnan(number)) {
+    file.fail("a row has FREQSEL ", number, ", which is not in AIPS FQ");
+  }
+  return found->second;
+}
+
 UvfitsLayout read_layout(const FitsFile& file) {
   require_random_groups(file);
   UvfitsLayout layout;
@@ -243,7 +232,7 @@ UvfitsLayout read_layout(const FitsFile& file) {
     file.fail("is truncated: its header describes ", rows, " rows");  // CFITSIO's own sum wraps.
   }
   layout.rows = static_cast<std::int64_t>(rows);
-  choose_hands(file, layout);
+  read_products(file, layout);
   read_frequencies(file, layout);
   read_observation(file, layout);
   return layout;

@@ -54,17 +54,25 @@ struct UvfitsLayout {
 
   Axis complex, stokes, channel, band, ra, dec;
 
-  /// The offsets in a row's array of the one or two products that make Stokes I.
-  std::vector<std::int64_t> hands;
-  std::string stokes_formula;
+  std::vector<std::string> products;
 
-  /// In Hz, by [band][channel], for each row of the FQ table.
-  std::map<double, std::vector<double>> frequencies;
+  /// By [setup][band][channel], where a setup is a row of the FQ table; and where each setup
+  /// starts.
+  std::vector<Channel> all_channels;
+  std::map<double, std::int64_t> setups;
 
   Observation observation;
   std::vector<std::string> warnings;
 
   std::int64_t channels() const { return band.length * channel.length; }
+
+  /// Where a row's channels start among them all.
+  std::int64_t first_channel(const FitsFile& file, const double* stored) const;
+
+  /// Where the numbers of one of a row's channels start in its array.
+  std::int64_t offset_of(std::int64_t own) const {
+    return own / channel.length * band.stride + own % channel.length * channel.stride;
+  }
 };
 
 /// Leaves the file at its primary header.
@@ -97,9 +105,18 @@ void for_each_row(const FitsFile& file, const UvfitsLayout& layout, std::int64_t
   }
 }
 
-/// Picks the source to read, and puts its name and position in the layout's observation. Returns
-/// its number, or nothing if every row is wanted. Leaves the file at its primary header.
-std::optional<double> choose_source(const FitsFile& file, UvfitsLayout& layout,
-                                    const std::optional<std::string>& field);
+struct ChosenRows {
+  std::optional<double> source;  // Nothing if every row is wanted.
+  std::int64_t count;
+
+  bool contain(const UvfitsLayout& layout, const double* parameters) const {
+    return !source || std::round(layout.source(parameters)) == *source;
+  }
+};
+
+/// Picks the source to read, and puts its name and position in the layout's observation. Leaves the
+/// file at its primary header.
+ChosenRows choose_source(const FitsFile& file, UvfitsLayout& layout,
+                         const std::optional<std::string>& field);
 
 }  // namespace tilework::detail

@@ -1,13 +1,11 @@
-// Turns the rows of a UVFITS file into Stokes I visibilities.
+// The rows of a UVFITS file.
 
 #include <cmath>
 
+#include "io/row_source.hpp"
 #include "io/uvfits_layout.hpp"
 
-namespace tilework {
-
-using namespace detail;
-
+namespace tilework::detail {
 namespace {
 
 // BASELINE is 256 a + b or, for antennas above 255, 2048 a + b + 65536. The subarray is its
@@ -26,125 +24,55 @@ bool is_autocorrelation(const UvfitsLayout& layout, const double* parameters) {
   return first == code - first * radix;
 }
 
-struct Sample {
-  std::complex<double> value;
-  double weight = 0;
-
-  bool flagged() const {
-    return !(weight > 0 && std::isfinite(weight) && std::isfinite(value.real()) &&
-             std::isfinite(value.imag()));
+class UvfitsRows : public RowSource {
+ public:
+  UvfitsRows(const std::filesystem::path& path, const ReadOptions& options)
+      : file_(path),
+        layout_(read_layout(file_)),
+        recipe_(for_file(path, [&] { return StokesRecipe(options.stokes, layout_.products); })),
+        chosen_(choose_source(file_, layout_, options.field)) {
+    if (options.column) file_.fail("is UVFITS, which has no columns to choose from");
+    about = {layout_.observation, layout_.all_channels, {}, layout_.rows, recipe_.formula(), "",
+             layout_.warnings};
+    // Counting each setup's rows would take a pass over the file, so they share them evenly.
+    for (const auto& [setup, first] : layout_.setups) {
+      about.bands.push_back(
+          {first, layout_.channels(), ceil_div(chosen_.count, std::ssize(layout_.setups))});
+    }
   }
-};
 
-Sample stokes_i(const UvfitsLayout& layout, const double* channel, double row_weight) {
-  const auto hand = [&](std::size_t index) {
-    const double* numbers = channel + layout.hands[index];
-    const std::int64_t step = layout.complex.stride;
-    return Sample{{numbers[0], numbers[step]},
-                  layout.complex.length == 3 ? numbers[2 * step] : row_weight};
-  };
-  const Sample a = hand(0);
-  if (layout.hands.size() == 1) return a;
-  const Sample b = hand(1);
-  if (a.flagged() || b.flagged()) return {};
-  return {(a.value + b.value) / 2.0, 4 / (1 / a.weight + 1 / b.weight)};
-}
+  void read(std::int64_t begin, std::int64_t end, SampleSink& sink) override {
+    for_each_row(file_, layout_, begin, end, true, [&](const double* stored, const double* values) {
+      if (!chosen_.contain(layout_, stored)) return;
+      const double row_weight = layout_.weight.present() ? layout_.weight(stored) : 1;
+      const std::int64_t step = layout_.complex.stride;
+      const Row row{{layout_.u(stored), layout_.v(stored), layout_.w(stored)},
+                    is_autocorrelation(layout_, stored),
+                    layout_.first_channel(file_, stored),
+                    layout_.channels()};
+      sink.add(row, [&](std::int64_t channel) {
+        const double* first = values + layout_.offset_of(channel);
+        return recipe_([&](int product) {
+          const double* numbers = first + product * layout_.stokes.stride;
+          return Sample{{numbers[0], numbers[step]},
+                        layout_.complex.length == 3 ? numbers[2 * step] : row_weight};
+        });
+      });
+    });
+  }
+
+ private:
+  FitsFile file_;
+  UvfitsLayout layout_;
+  StokesRecipe recipe_;
+  ChosenRows chosen_;
+};
 
 }  // namespace
 
-class UvfitsReader::State {
- public:
-  State(const std::filesystem::path& path, const UvfitsOptions& options)
-      : file(path), layout(read_layout(file)), source(choose_source(file, layout, options.field)) {}
-
-  void add_row(const double* parameters, const double* values, VisibilityBatch& batch) {
-    if (source && std::round(layout.source(parameters)) != *source) return;
-    if (is_autocorrelation(layout, parameters)) {
-      counts.autocorrelations += layout.channels();
-      return;
-    }
-    const double u = layout.u(parameters);
-    const double v = layout.v(parameters);
-    const double w = layout.w(parameters);
-    const double row_weight = layout.weight.present() ? layout.weight(parameters) : 1;
-    const double* frequency = frequencies(parameters).data();
-    for (std::int64_t band = 0; band < layout.band.length; ++band) {
-      for (std::int64_t channel = 0; channel < layout.channel.length; ++channel, ++frequency) {
-        const Sample sample =
-            stokes_i(layout, values + band * layout.band.stride + channel * layout.channel.stride,
-                     row_weight);
-        if (sample.flagged() || !std::isfinite((u + v + w) * *frequency)) {
-          ++counts.flagged;
-          continue;
-        }
-        ++counts.unflagged;
-        batch.u.push_back(u * *frequency);
-        batch.v.push_back(v * *frequency);
-        batch.w.push_back(w * *frequency);
-        batch.values.push_back(sample.value);
-        batch.weights.push_back(sample.weight);
-      }
-    }
-  }
-
-  FitsFile file;
-  UvfitsLayout layout;
-  std::optional<double> source;
-  std::int64_t next_row = 0;
-  ReadCounts counts;
-
- private:
-  const std::vector<double>& frequencies(const double* parameters) const {
-    const double setup = layout.setup.present() ? std::round(layout.setup(parameters)) : 1;
-    const auto found = layout.frequencies.find(setup);
-    if (found == layout.frequencies.end() || std::isnan(setup)) {
-      file.fail("a row has FREQSEL ", setup, ", which is not in AIPS FQ");
-    }
-    return found->second;
-  }
-};
-
-UvfitsReader::UvfitsReader(const std::filesystem::path& path, const UvfitsOptions& options)
-    : state_(std::make_unique<State>(path, options)) {}
-
-UvfitsReader::UvfitsReader(UvfitsReader&&) noexcept = default;
-UvfitsReader& UvfitsReader::operator=(UvfitsReader&&) noexcept = default;
-UvfitsReader::~UvfitsReader() = default;
-
-const Observation& UvfitsReader::observation() const { return state_->layout.observation; }
-const std::string& UvfitsReader::stokes() const { return state_->layout.stokes_formula; }
-const std::vector<std::string>& UvfitsReader::warnings() const { return state_->layout.warnings; }
-const ReadCounts& UvfitsReader::counts() const { return state_->counts; }
-
-std::int64_t UvfitsReader::samples() const {
-  return state_->layout.rows * state_->layout.channels();
+std::unique_ptr<RowSource> open_uvfits(const std::filesystem::path& path,
+                                       const ReadOptions& options) {
+  return std::make_unique<UvfitsRows>(path, options);
 }
 
-double UvfitsReader::fraction_read() const {
-  return static_cast<double>(state_->next_row) / static_cast<double>(state_->layout.rows);
-}
-
-bool UvfitsReader::read(VisibilityBatch& batch, std::int64_t samples) {
-  require(samples >= 1, "samples is ", samples, "; expected 1 or more");
-  const UvfitsLayout& layout = state_->layout;
-  const std::int64_t begin = state_->next_row;
-  const std::int64_t rows =
-      std::min(layout.rows - begin, std::max<std::int64_t>(1, samples / layout.channels()));
-  const auto restart = [&](auto&... columns) {
-    ((columns.clear(), columns.reserve(rows * layout.channels())), ...);
-  };
-  restart(batch.u, batch.v, batch.w, batch.values, batch.weights);
-  for_each_row(state_->file, layout, begin, begin + rows, true,
-               [&](const double* parameters, const double* values) {
-                 state_->add_row(parameters, values, batch);
-               });
-  state_->next_row += rows;
-  return rows > 0;
-}
-
-void UvfitsReader::rewind() {
-  state_->next_row = 0;
-  state_->counts = {};
-}
-
-}  // namespace tilework
+}  // namespace tilework::detail

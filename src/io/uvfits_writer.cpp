@@ -40,17 +40,6 @@ UvfitsWriter::UvfitsWriter(const StagedFile& staged, UvfitsHeader header)
   file_.write_text("ORIGIN", concat("tilework ", version()));
 }
 
-// On closing, CFITSIO writes zeros for every row that the header promises: gigabytes, if a long
-// job was cancelled.
-UvfitsWriter::~UvfitsWriter() {
-  if (rows_written_ == header_.rows) return;
-  try {
-    file_.call("abandon the file", fits_update_key_lng, "GCOUNT", 1, nullptr);
-    file_.call("abandon the file", fits_set_hdustruc);
-  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the file is about to be removed.
-  }
-}
-
 double UvfitsWriter::first_frequency() const {
   const Observation& observation = header_.observation;
   return observation.frequency - observation.bandwidth / 2 * (1 - 1.0 / header_.channels);

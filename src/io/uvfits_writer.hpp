@@ -35,9 +35,6 @@ class UvfitsWriter {
   static constexpr int kHands = 2;
 
   UvfitsWriter(const StagedFile& staged, UvfitsHeader header);
-  UvfitsWriter(const UvfitsWriter&) = delete;
-  UvfitsWriter& operator=(const UvfitsWriter&) = delete;
-  ~UvfitsWriter();
 
   /// `values` is [channel][hand].
   void write(const UvfitsRow& row, std::span<const std::complex<double>> values, double weight);

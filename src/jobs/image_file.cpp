@@ -1,12 +1,13 @@
 #include <algorithm>
 #include <cmath>
-#include <iomanip>
-#include <optional>
+#include <list>
+#include <set>
 
 #include "imaging/memory.hpp"
 #include "imaging/round_angle.hpp"
+#include "io/fits_image.hpp"
 #include "io/image_writers.hpp"
-#include "jobs/job.hpp"
+#include "jobs/image_plane.hpp"
 
 namespace tilework {
 
@@ -14,117 +15,207 @@ using namespace detail;
 
 namespace {
 
-constexpr std::int64_t kSmallestPiece = 1 << 20;
-constexpr std::int64_t kLargestPiece = 1 << 23;
-
-// Each piece costs an FFT for every slice of w whose grid the imager cannot keep, so larger images
-// take larger pieces.
-std::int64_t piece_for(std::int64_t size) {
-  const std::int64_t half = std::min(size, kMaxImageSize) / 2;
-  return std::clamp(half * half, kSmallestPiece, kLargestPiece);
-}
-
-void check_outputs(const ImageJob& job) {
-  const std::filesystem::path fits = check_output(job.output, {job.input});
-  if (!job.png.empty() && check_output(job.png, {job.input}) == fits) {
-    fail_at(job.png, "is named for both the FITS image and the PNG");
+void check(const ImageJob& job) {
+  require(job.clean.iterations >= 0, "iterations is ", job.clean.iterations,
+          "; expected 0 or more");
+  require(job.clean.iterations > 0 || (job.model.empty() && job.residual.empty()),
+          "a model or a residual is asked for; expected iterations of CLEAN to make them");
+  std::set<std::filesystem::path> targets{check_output(job.output, {job.input})};
+  for (const std::filesystem::path& path : {job.png, job.psf, job.model, job.residual}) {
+    if (!path.empty() && !targets.insert(check_output(path, {job.input})).second) {
+      fail_at(path, "is named for two of the outputs");
+    }
   }
 }
 
-void require_unflagged(const ImageJob& job, const UvfitsReader& reader) {
+void require_fits(const Device& device, const ImageJob& job, const VisibilityReader& reader,
+                  std::int64_t size) {
+  const std::int64_t samples = reader.samples() / (job.is_cube ? std::ssize(reader.channels()) : 1);
+  const bool cleans = job.clean.iterations > 0;
+  for_file(job.input, [&] {
+    require_image_fits(
+        device, size, job.imager,
+        cleans || job.is_cube ? samples : min(samples, piece_for(device, size, job.imager)),
+        cleans            ? kCleanImages
+        : job.psf.empty() ? 0
+                          : 2);
+  });
+}
+
+void require_unflagged(const ImageJob& job, const VisibilityReader& reader) {
   const ReadCounts& counts = reader.counts();
   if (counts.unflagged > 0) return;
+  if (counts.outside_uv_range > 0) {
+    fail_at(job.input, "all ", counts.outside_uv_range,
+            " unflagged visibilities are outside the uv ", "range, ", job.read.min_uv, " to ",
+            job.read.max_uv, " wavelengths");
+  }
   if (counts.flagged == 0) fail_at(job.input, "has only autocorrelations");
-  fail_at(job.input, "all ", counts.flagged, " visibilities are flagged (", reader.stokes(),
+  fail_at(job.input, "all ", counts.flagged, " visibilities are flagged (", reader.stokes_formula(),
           " needs positive, finite weights and finite values)");
 }
 
-BaselineRange range_of(const VisibilityBatch& batch) {
-  return baseline_range({host_view(batch.u), host_view(batch.v), host_view(batch.w)});
-}
-
-Geometry survey(const ImageJob& job, UvfitsReader& reader, const JobClock& clock) {
+BaselineRange survey(const std::vector<Pieces>& planes, const JobClock& clock) {
   BaselineRange baselines;
-  for (VisibilityBatch batch; reader.read(batch, kSmallestPiece);) {
-    baselines = baselines + range_of(batch);
-    clock.report("measuring baselines", reader.fraction_read());
+  for (const Pieces& pieces : planes) {
+    pieces.each([&](double fraction) { clock.report("measuring baselines", fraction); },
+                [&](const VisibilityBatch& batch, const Heard& /*heard*/) {
+                  baselines = baselines + range_of(batch);
+                });
   }
-  require_unflagged(job, reader);
-  reader.rewind();
-  return for_file(job.input, [&] { return choose_geometry(baselines, job.geometry); });
+  return baselines;
 }
 
-// Fills in the report's counts and warnings, and returns the image on the host.
-Array<double, 2> make_image(const Device& device, const ImageJob& job, UvfitsReader& reader,
-                            const JobClock& clock, ImageReport& report) {
-  DirtyImager imager =
-      for_file(job.input, [&] { return DirtyImager(device, report.geometry, job.imager); });
-  double longest_skipped = 0;
-  double done = 0;
-  clock.report("imaging", done);
-  for (VisibilityBatch batch; reader.read(batch, piece_for(report.geometry.size));) {
-    const std::int64_t skipped = imager.counts().skipped;
-    const auto on_device = [&](const auto& column) { return Uploaded(device, column); };
-    imager.add({{on_device(batch.u), on_device(batch.v), on_device(batch.w)},
-                on_device(batch.values),
-                on_device(batch.weights)},
-               [&](double part) {
-                 clock.report("imaging", std::lerp(done, reader.fraction_read(), part));
-               });
-    if (imager.counts().skipped > skipped) {
-      longest_skipped = std::max(longest_skipped, range_of(batch).longest);
+// The job's files, which take one plane at a time.
+class Outputs {
+ public:
+  Outputs(const ImageJob& job, const ImageReport& report, const std::vector<Channel>& channels)
+      : png_(job.png), shape_(report.geometry.size, report.geometry.size) {
+    const bool is_double =
+        job.imager.gridder == Gridder::wstack && needs_double(job.imager.accuracy);
+    for (const auto& [path, member] : {std::pair{job.psf, &PlaneImages::psf},
+                                       {job.model, &PlaneImages::model},
+                                       {job.residual, &PlaneImages::residual},
+                                       {job.output, &PlaneImages::image}}) {
+      if (path.empty()) continue;
+      files_.emplace_back(
+          path, member,
+          FitsImageWriter::Header{shape_, report.geometry.cell, report.observation, channels,
+                                  member == &PlaneImages::model, is_double});
     }
-    done = reader.fraction_read();
-    clock.report("imaging", done);
   }
-  require_unflagged(job, reader);
 
-  report.counts = imager.counts();
-  report.counts.flagged += reader.counts().flagged;
-  report.autocorrelations = reader.counts().autocorrelations;
-  if (report.counts.skipped > 0) {
-    std::string message = concat(report.counts.skipped, " of ", reader.counts().unflagged,
+  void add(PlaneImages& plane) {
+    static constexpr double kBlank = NAN;
+    const bool is_blank = plane.image.empty();
+    for (File& file : files_) {
+      file.writer.write(is_blank ? View<const double, 2>({}, &kBlank, shape_, {0, 0})
+                                 : std::as_const(plane.*file.member).view(),
+                        plane.report.beam);
+    }
+    if (is_blank || png_.empty()) return;
+    for (std::int64_t k = 0; k < sum_.size(); ++k) plane.image.data()[k] += sum_.data()[k];
+    sum_ = std::move(plane.image);
+  }
+
+  void commit(const JobClock& clock) {
+    clock.report("writing", 0);
+    std::optional<StagedFile> png;
+    if (!png_.empty()) write_png(png.emplace(png_), sum_);
+    clock.report("writing", 1);
+    if (png) png->commit();
+    for (const File& file : files_) file.staged.commit();
+  }
+
+ private:
+  struct File {
+    File(const std::filesystem::path& path, Array<double, 2> PlaneImages::* own,
+         FitsImageWriter::Header header)
+        : staged(path), member(own), writer(staged, std::move(header)) {}
+
+    StagedFile staged;
+    Array<double, 2> PlaneImages::* member;
+    FitsImageWriter writer;
+  };
+
+  std::filesystem::path png_;
+  Index<2> shape_;
+  std::list<File> files_;
+  Array<double, 2> sum_;  // For the picture, whose scale is its own.
+};
+
+// Sums the planes' counts, and says what the user should know of them.
+void summarise(const ImageJob& job, const ReadCounts& read, double longest_skipped,
+               ImageReport& report) {
+  ImagerCounts& total = report.counts = {.flagged = read.flagged};
+  std::int64_t blank = 0;
+  std::int64_t diverged = 0;
+  for (const PlaneReport& plane : report.planes) {
+    total = {total.used + plane.counts.used, total.flagged + plane.counts.flagged,
+             total.skipped + plane.counts.skipped, total.sum_weights + plane.counts.sum_weights};
+    blank += plane.counts.used == 0 ? 1 : 0;
+    diverged += plane.clean && plane.clean->has_diverged ? 1 : 0;
+  }
+  report.autocorrelations = read.autocorrelations;
+  report.outside_uv_range = read.outside_uv_range;
+  if (total.skipped > 0) {
+    std::string message = concat(total.skipped, " of ", read.unflagged,
                                  " visibilities were skipped: their baselines are too long for a "
                                  "cell of ",
                                  format_angle(report.geometry.cell));
     if (longest_skipped > 0) {
       message += "; " + format_angle(round_angle_down(0.5 / longest_skipped)) + " takes them all";
     }
-    if (report.counts.used == 0) fail_at(job.input, message);
+    if (total.used == 0) fail_at(job.input, message);
     report.warnings.push_back(message);
   }
-  Array<double, 2> image = for_file(job.input, [&] { return imager.image(); });
-  report.peak = find_peak(image);
-  return device.is_cuda() ? to_device(Device::cpu(), image) : std::move(image);
+  if (blank > 0) {
+    report.warnings.push_back(
+        concat(blank, " of ", report.planes.size(), " channels have no visibility, and are blank"));
+  }
+  if (diverged > 0) {
+    report.warnings.push_back(concat("CLEAN diverged",
+                                     job.is_cube ? concat(" in ", diverged, " channels") : "",
+                                     " and was stopped; try a smaller --mgain, or a larger image"));
+  }
 }
 
 }  // namespace
 
 ImageReport image_file(const Device& device, const ImageJob& job, const Progress& progress) {
   const JobClock clock(progress);
-  UvfitsReader reader(job.input, {job.field});
-  check_outputs(job);
-  if (job.geometry.size != 0) {
-    const std::int64_t piece = std::min(piece_for(job.geometry.size), reader.samples());
-    for_file(job.input, [&] { require_image_fits(device, job.geometry.size, piece); });
-  }
-
+  VisibilityReader reader(job.input, job.read);
+  check(job);
   ImageReport report;
   report.observation = reader.observation();
-  report.stokes = reader.stokes();
+  report.stokes_formula = reader.stokes_formula();
+  report.column = reader.column();
   report.warnings = reader.warnings();
-  const bool given = job.geometry.size != 0 && job.geometry.cell != 0;
-  report.geometry = given ? job.geometry : survey(job, reader, clock);
-  const Array<double, 2> image = make_image(device, job, reader, clock, report);
+  report.geometry = job.geometry;
+  if (job.geometry.size != 0) require_fits(device, job, reader, job.geometry.size);
 
-  clock.report("writing", 0);
-  const StagedFile fits(job.output);
-  write_fits_image(fits, image, report.geometry.cell, report.observation);
-  std::optional<StagedFile> png;
-  if (!job.png.empty()) write_png(png.emplace(job.png), image);
-  clock.report("writing", 1);
-  if (png) png->commit();
-  fits.commit();
+  const auto piece = [&] { return piece_for(device, report.geometry.size, job.imager); };
+  const bool is_held = job.is_cube || job.clean.iterations > 0 || reader.samples() <= piece();
+  std::vector<Pieces> planes;
+  if (is_held) {
+    planes = load(reader, job.is_cube, job.input, clock);
+    require_unflagged(job, reader);
+  } else {
+    planes.emplace_back(reader, piece());
+  }
+  if (job.geometry.size == 0 || job.geometry.cell == 0) {
+    const BaselineRange baselines = survey(planes, clock);
+    require_unflagged(job, reader);
+    report.geometry = for_file(job.input, [&] { return choose_geometry(baselines, job.geometry); });
+    if (!is_held) planes[0] = Pieces(reader, piece());
+  }
+
+  const std::vector<Channel> channels =
+      job.is_cube
+          ? reader.channels()
+          : std::vector<Channel>{{report.observation.frequency, report.observation.bandwidth}};
+  if (!are_even(channels)) {
+    report.warnings.emplace_back(
+        "its channels are not evenly spaced, so the cube's third axis counts "
+        "them, and its table CHANNELS has their frequencies");
+  }
+  Outputs outputs(job, report, channels);
+  double longest_skipped = 0;
+  for (std::size_t k = 0; k < planes.size(); ++k) {
+    PlaneImages plane = image_plane(
+        device, job, report.geometry, planes[k], [&](std::string_view stage, double part) {
+          if (!job.is_cube) return clock.report(stage, part);
+          clock.report("imaging channels",
+                       static_cast<double>(k) / static_cast<double>(planes.size()));
+        });
+    plane.report.channel = channels[k];
+    report.planes.push_back(plane.report);
+    longest_skipped = std::max(longest_skipped, plane.longest_skipped);
+    outputs.add(plane);
+  }
+  require_unflagged(job, reader);
+  summarise(job, reader.counts(), longest_skipped, report);
+  outputs.commit(clock);
   report.seconds = clock.seconds();
   return report;
 }

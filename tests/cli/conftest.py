@@ -3,6 +3,7 @@
 import json
 import os
 import subprocess
+import tarfile
 from pathlib import Path
 
 import pytest
@@ -90,3 +91,16 @@ def real_data():
 @pytest.fixture
 def radio_data(real_data):
     return real_data / "radio"
+
+
+@pytest.fixture
+def ovro_lwa(radio_data, tmp_path):
+    with tarfile.open(radio_data / "ovro_lwa.ms.tar.gz") as archive:
+        archive.extractall(tmp_path)
+    return tmp_path / "ovro_lwa.ms"
+
+
+@pytest.fixture
+def with_casacore():
+    if os.environ.get("TILEWORK_WITHOUT_CASACORE"):
+        pytest.skip("this build has no casacore")

@@ -47,6 +47,22 @@ def padded(block, fill):
     return block + fill * (-len(block) % 2880)
 
 
+def terms(uvw, east, north):
+    """exp(2 pi i [u l + v m + w (n - 1)]), by [y, x] and then the axes of `uvw`."""
+    east, north = np.meshgrid(east, north)
+    square = east**2 + north**2
+    direction = np.stack([east, north, -square / (1 + np.sqrt(1 - square))], -1)
+    return np.exp(2j * np.pi * np.tensordot(direction, np.array(uvw), 1))
+
+
+def image_of(uvw, values, weights):
+    """Returns the number of visibilities, the sum of their weights, and the image."""
+    used = weights > 0
+    offsets = (np.arange(SIZE) - SIZE // 2) * CELL
+    every = terms([own[used] for own in uvw], -offsets, offsets).conj()
+    return used.sum(), weights.sum(), (every @ (weights * values)[used]).real / weights.sum()
+
+
 @dataclass
 class Observation:
     """`data` is [row, IF, channel, Stokes, complex]. Tests change any member before `write`."""
@@ -88,14 +104,11 @@ class Observation:
         """Returns the number of visibilities, the sum of their weights, and the image."""
         values, weights = self.stokes_i(hands)
         weights = weights * np.reshape(rows, (-1, 1, 1))
-        used = weights > 0
-        u, v, w = ((self[p][:, None, None] * self.frequencies)[used] for p in ("UU", "VV", "WW"))
-        offsets = (np.arange(SIZE) - SIZE // 2) * CELL
-        east, north = -offsets[None, :, None], offsets[:, None, None]
-        square = east**2 + north**2
-        phase = u * east + v * north - w * square / (1 + np.sqrt(1 - square))
-        image = (np.exp(-2j * np.pi * phase) @ (weights * values)[used]).real / weights.sum()
-        return used.sum(), weights.sum(), image
+        return image_of(self.uvw(), values, weights)
+
+    def uvw(self):
+        """In wavelengths, each by [row, IF, channel]."""
+        return [self[name][:, None, None] * self.frequencies for name in ("UU", "VV", "WW")]
 
     def write(self, path):
         order = ["IF", "FREQ", "STOKES", "COMPLEX"]

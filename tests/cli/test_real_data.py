@@ -10,14 +10,20 @@ M87 = "vlba_m87_mojave"
 MWA = "mwa_uvceti_allflagged"
 
 
-def check(result, reference, count, sum_weights):
+# Each method's options, and the error that it may make.
+METHODS = {"": 1e-4, "--accuracy 1e-2": 1e-2, "--accuracy 1e-5": 1e-5, "--accuracy 1e-10": 1e-10}
+METHODS["--gridder wproject"] = 1e-2
+every_method = pytest.mark.parametrize("method", METHODS)
+
+
+def check(result, method, reference, count, sum_weights):
     report, image = result
     assert (report["visibilities"], report["skipped"]) == (count, 0)
     assert report["sum_weights"] == pytest.approx(sum_weights, rel=1e-9)
     assert report["peak"] == pytest.approx(image.max())
     error = relative_error(image, fits.getdata(reference))
-    print(f"{reference.name} on {report['device']}: {100 * error:.2f}%")
-    assert error < 0.01
+    print(f"{reference.name} on {report['device']} with '{method}': {error:.1e}")
+    assert error < METHODS[method]
 
 
 @pytest.mark.parametrize(
@@ -30,19 +36,41 @@ def check(result, reference, count, sum_weights):
         ("atca_3rows", "--size 64 --cell 8arcsec", 318, 139938.5099),
     ],
 )
-def test_matches_the_reference(on_device, radio_data, name, geometry, count, sum_weights):
-    result = on_device.image(radio_data / f"{name}.uvfits", *geometry.split())
-    check(result, radio_data / "reference" / f"{name}.dirty.fits", count, sum_weights)
+@every_method
+def test_matches_the_reference(on_device, radio_data, method, name, geometry, count, sum_weights):
+    result = on_device.image(radio_data / f"{name}.uvfits", *geometry.split(), *method.split())
+    check(result, method, radio_data / "reference" / f"{name}.dirty.fits", count, sum_weights)
 
 
-def test_mwa_is_flagged_as_stored_and_right_once_it_is_not(on_device, radio_data):
+@every_method
+def test_mwa_is_flagged_as_stored_and_right_once_it_is_not(on_device, radio_data, method):
     assert "flagged" in on_device.image_error(radio_data / f"{MWA}.uvfits")
     with fits.open(radio_data / f"{MWA}.uvfits") as hdus:
         weights = hdus[0].data.data[..., 2]
         weights[:] = np.abs(weights)
         hdus.writeto(on_device.folder / "mwa.uvfits", output_verify="ignore")
-    result = on_device.image("mwa.uvfits", "--size", 128, "--cell", "60arcsec")
-    check(result, radio_data / "reference" / f"{MWA}.absweights.dirty.fits", 60060, 701742.74)
+    result = on_device.image("mwa.uvfits", "--size", 128, "--cell", "60arcsec", *method.split())
+    check(
+        result, method, radio_data / "reference" / f"{MWA}.absweights.dirty.fits", 60060, 701742.74
+    )
+
+
+@every_method
+@pytest.mark.usefixtures("with_casacore")
+def test_the_measurement_set(on_device, radio_data, ovro_lwa, method):
+    result = on_device.image(ovro_lwa, "--size", 64, "--cell", "1deg", *method.split())
+    check(result, method, radio_data / "reference" / "ovro_lwa.ms.dirty.fits", 20710, 41420)
+    assert "not in the FIELD table" in result[0]["warnings"][0]
+
+
+def test_cleaning_m87_leaves_little_and_finds_its_jet(on_device, radio_data):
+    options = "--size 256 --cell 0.15mas --weight briggs --niter 3000 --threshold 2mJy"
+    report, image = on_device.image(radio_data / f"{M87}.uvfits", *options.split())
+    assert report["clean"]["residual_rms"] < 1e-3 * report["peak"]
+    north, west = np.mgrid[-128:128, -128:128]
+    jet = image * (image > 0.01) * (np.hypot(north, west) > 20)
+    angle = np.degrees(np.arctan2(-(jet * west).sum(), (jet * north).sum())) % 360
+    assert angle == pytest.approx(288, abs=6)
 
 
 def test_paper_has_no_stokes_i(on_device, radio_data):

@@ -14,7 +14,7 @@ def check(tilework, observation, expected, *arguments):
     count, sum_weights, direct = expected
     assert (report["visibilities"], report["skipped"]) == (count, 0)
     assert report["sum_weights"] == pytest.approx(sum_weights, rel=1e-12)
-    assert relative_error(image, direct) < 0.02  # What docs/imaging.md allows for pure noise.
+    assert relative_error(image, direct) < 1e-4
     return report
 
 

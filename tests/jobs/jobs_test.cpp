@@ -34,7 +34,7 @@ class Jobs : public DeviceTest {
 TW_ON_EVERY_DEVICE(Jobs);
 
 TEST_P(Jobs, TheReaderGivesTheSameInPiecesOfAnySize) {
-  UvfitsReader reader(file("obs.uvfits"));
+  VisibilityReader reader(file("obs.uvfits"));
   EXPECT_EQ(reader.samples(), 36 * 5 * 3);
   VisibilityBatch whole;
   ASSERT_TRUE(reader.read(whole, INT64_MAX));
@@ -61,7 +61,7 @@ TEST_P(Jobs, ACancelledJobLeavesTheOldOutput) {
     const auto cancel = [&](std::string_view now, double fraction) {
       if (now == stage && fraction == 1) throw Error("cancelled");
     };
-    EXPECT_EQ(error_of([&] { image_file(device(), job, cancel); }), "cancelled");
+    EXPECT_THAT(error_of([&] { image_file(device(), job, cancel); }), HasSubstr("cancelled"));
     EXPECT_EQ(fs::file_size(job.output), 3);
     EXPECT_EQ(file_count(), 2);
   }

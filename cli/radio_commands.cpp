@@ -1,0 +1,198 @@
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "commands.hpp"
+#include "core/units.hpp"
+#include "report.hpp"
+
+namespace tilework::cli {
+namespace {
+
+using detail::kArcsecond;
+using detail::kDegree;
+
+std::string_view what_was_chosen(const Geometry& wanted) {
+  if (wanted.size == 0 && wanted.cell == 0) return " (size and cell chosen from the baselines)";
+  if (wanted.size == 0) return " (size chosen from the baselines)";
+  return wanted.cell == 0 ? " (cell chosen from the baselines)" : "";
+}
+
+std::string name_of(Stokes stokes) { return {"IQUV"[static_cast<int>(stokes) - 1]}; }
+
+std::string name_of(Weighting weighting) {
+  return std::array{"natural", "uniform", "briggs"}.at(static_cast<std::size_t>(weighting));
+}
+
+const PlaneReport& brightest(const ImageReport& report) {
+  return *std::ranges::max_element(report.planes, {}, [](const PlaneReport& plane) {
+    return plane.counts.used > 0 ? plane.peak.value : -HUGE_VAL;
+  });
+}
+
+Json json_of(const PlaneReport& plane) {
+  const auto unless_blank = [&](const auto& value) {
+    return plane.counts.used > 0 ? Json(value) : Json();
+  };
+  Json json{{"peak", unless_blank(plane.peak.value)},
+            {"peak_x", unless_blank(plane.peak.x)},
+            {"peak_y", unless_blank(plane.peak.y)},
+            {"beam", nullptr},
+            {"clean", nullptr}};
+  if (plane.beam) {
+    json["beam"] = {{"major_arcsec", plane.beam->major / kArcsecond},
+                    {"minor_arcsec", plane.beam->minor / kArcsecond},
+                    {"angle_deg", plane.beam->angle / kDegree}};
+  }
+  if (plane.clean) {
+    json["clean"] = {{"iterations", plane.clean->iterations},
+                     {"major_cycles", plane.clean->major_cycles},
+                     {"model_flux", plane.clean->model_flux},
+                     {"residual_peak", plane.clean->residual_peak},
+                     {"residual_rms", plane.clean->residual_rms}};
+  }
+  return json;
+}
+
+Json json_of(const Device& device, const ImageJob& job, const ImageReport& report) {
+  const Observation& observation = report.observation;
+  const bool stacks = job.imager.gridder == Gridder::wstack;
+  Json json{{"device", device.kind()},
+            {"device_description", device.description()},
+            {"input", job.input.string()},
+            {"output", job.output.string()},
+            {"png", path_or_null(job.png)},
+            {"psf", path_or_null(job.psf)},
+            {"model", path_or_null(job.model)},
+            {"residual", path_or_null(job.residual)},
+            {"object", observation.object},
+            {"ra_deg", observation.ra / kDegree},
+            {"dec_deg", observation.dec / kDegree},
+            {"frequency_hz", observation.frequency},
+            {"column", report.column.empty() ? Json() : Json(report.column)},
+            {"stokes", name_of(observation.stokes)},
+            {"stokes_formula", report.stokes_formula},
+            {"gridder", stacks ? "wstack" : "wproject"},
+            {"accuracy", stacks ? Json(job.imager.accuracy) : Json()},
+            {"weight", name_of(job.weights.weighting)},
+            {"size", report.geometry.size},
+            {"cell_arcsec", report.geometry.cell / kArcsecond},
+            {"visibilities", report.counts.used},
+            {"flagged", report.counts.flagged},
+            {"skipped", report.counts.skipped},
+            {"autocorrelations", report.autocorrelations},
+            {"outside_uv_range", report.outside_uv_range},
+            {"sum_weights", report.counts.sum_weights}};
+  json.update(json_of(brightest(report)));
+  json["channels"] = nullptr;
+  for (std::size_t k = 0; job.is_cube && k < report.planes.size(); ++k) {
+    const PlaneReport& plane = report.planes[k];
+    Json own{{"frequency_hz", plane.channel.frequency},
+             {"visibilities", plane.counts.used},
+             {"sum_weights", plane.counts.sum_weights}};
+    own.update(json_of(plane));
+    json["channels"].push_back(own);
+  }
+  json.update({{"seconds", report.seconds}, {"warnings", report.warnings}});
+  return json;
+}
+
+}  // namespace
+
+void run_image(const Device& device, const ImageJob& job, bool json) {
+  const ImageReport report = with_progress(image_file, device, job);
+  for (const std::string& warning : report.warnings) {
+    print_message("warning", job.input.string() + ": " + warning);
+  }
+  if (json) return print_json(json_of(device, job, report));
+  const Observation& observation = report.observation;
+  const PlaneReport& plane = brightest(report);
+  print_row("device", "{} ({})", device_name(device), device.description());
+  print_row("observation", "{} at {:.6g} MHz, Stokes {} from {}{}",
+            observation.object.empty() ? "unnamed" : observation.object,
+            observation.frequency / 1e6, name_of(observation.stokes), report.stokes_formula,
+            report.column.empty() ? "" : " in " + report.column);
+  print_row("image", "{0} x {0} pixels of {1}{2}", report.geometry.size,
+            format_angle(report.geometry.cell), what_was_chosen(job.geometry));
+  print_row("visibilities", "{} used, {} flagged, {} skipped, {} autocorrelations{}",
+            report.counts.used, report.counts.flagged, report.counts.skipped,
+            report.autocorrelations,
+            report.outside_uv_range > 0
+                ? fmt::format(", {} outside the uv range", report.outside_uv_range)
+                : "");
+  print_row(
+      "weights", "{}{}{}, sum {:.10g}", name_of(job.weights.weighting),
+      job.weights.weighting == Weighting::briggs ? fmt::format(" {:g}", job.weights.robust) : "",
+      job.weights.taper > 0 ? ", tapered to " + format_angle(job.weights.taper) : "",
+      report.counts.sum_weights);
+  if (job.is_cube) {
+    print_row("cube", "{} channels; what follows is of the brightest, plane {}",
+              report.planes.size(), &plane - report.planes.data());
+  }
+  if (plane.beam) {
+    print_row("beam", "{} x {} at {:.1f} deg", format_angle(plane.beam->major),
+              format_angle(plane.beam->minor), plane.beam->angle / kDegree);
+  }
+  if (plane.clean) {
+    print_row("clean", "{:.4g} Jy in {} iterations and {} major cycles", plane.clean->model_flux,
+              plane.clean->iterations, plane.clean->major_cycles);
+    print_row("residual", "peak {:.3g} and rms {:.3g} Jy/beam", plane.clean->residual_peak,
+              plane.clean->residual_rms);
+  }
+  print_row("peak", "{:.4g} Jy/beam at x = {}, y = {}", plane.peak.value, plane.peak.x,
+            plane.peak.y);
+  std::string files = job.output.string();
+  for (const std::filesystem::path& path : {job.model, job.residual, job.psf, job.png}) {
+    if (!path.empty()) files += ", " + path.string();
+  }
+  print_row("wrote", "{}", files);
+  print_row("time", "{:.2f} s", report.seconds);
+}
+
+void run_predict(const Device& device, const PredictJob& job, bool json) {
+  const PredictReport report = with_progress(predict_file, device, job);
+  for (const std::string& warning : report.warnings) print_message("warning", warning);
+  if (json) {
+    return print_json({{"device", device.kind()},
+                       {"model", job.model.string()},
+                       {"observation", job.observation.string()},
+                       {"output", job.output.string()},
+                       {"stokes", name_of(report.stokes)},
+                       {"model_flux", report.model_flux},
+                       {"visibilities", report.visibilities},
+                       {"seconds", report.seconds},
+                       {"warnings", report.warnings}});
+  }
+  print_row("device", "{} ({})", device_name(device), device.description());
+  print_row("model", "{:.6g} Jy of Stokes {}", report.model_flux, name_of(report.stokes));
+  print_row("visibilities", "{}", report.visibilities);
+  print_row("wrote", "{}", job.output.string());
+  print_row("time", "{:.2f} s", report.seconds);
+}
+
+void run_simulate(const Device& device, const SimulateJob& job, bool json) {
+  const SimulateReport report = with_progress(simulate_file, device, job);
+  if (json) {
+    Json sources = Json::array();
+    for (const auto& [l, m, flux] : job.sky) {
+      sources.push_back(
+          {{"east_arcsec", l / kArcsecond}, {"north_arcsec", m / kArcsecond}, {"flux", flux}});
+    }
+    print_json({{"device", device.kind()},
+                {"output", job.output.string()},
+                {"visibilities", report.visibilities},
+                {"sources", sources},
+                {"seconds", report.seconds}});
+    return;
+  }
+  print_row("device", "{} ({})", device_name(device), device.description());
+  print_row("visibilities", "{} from {} antennas, {} times and {} channels", report.visibilities,
+            job.antennas, job.times, job.channels);
+  for (const auto& [l, m, flux] : job.sky) {
+    print_row("source", "{:g} Jy at {} east, {} north", flux, format_angle(l), format_angle(m));
+  }
+  print_row("wrote", "{}", job.output.string());
+  print_row("time", "{:.2f} s", report.seconds);
+}
+
+}  // namespace tilework::cli

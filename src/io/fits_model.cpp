@@ -1,0 +1,122 @@
+#include "io/fits_model.hpp"
+
+#include <algorithm>
+#include <cctype>
+#include <cmath>
+
+#include "core/units.hpp"
+#include "gridding/sky.hpp"
+#include "io/fits_file.hpp"
+
+namespace tilework::detail {
+namespace {
+
+std::string upper(std::string text) {
+  std::erase(text, ' ');
+  for (char& c : text) c = static_cast<char>(std::toupper(static_cast<unsigned char>(c)));
+  return text;
+}
+
+double required(const FitsFile& file, const std::string& key) {
+  const std::optional<double> value = file.number(key);
+  if (!value) file.fail("has no ", key);
+  return *value;
+}
+
+// Returns the Stokes parameter.
+Stokes check_planes(const FitsFile& file) {
+  const double axes = file.number("NAXIS").value_or(0);
+  if (file.text("GROUPS") == "T") file.fail("holds visibilities; expected a model image");
+  if (axes < 2) file.fail("has no image in its primary header; expected a model");
+  Stokes stokes = Stokes::i;
+  for (int axis = 3; axis <= axes; ++axis) {
+    const auto number = [&](const char* key) { return file.number(concat(key, axis)).value_or(1); };
+    const std::string type = file.text(concat("CTYPE", axis));
+    if (number("NAXIS") != 1) {
+      file.fail("has ", number("NAXIS"), " planes on axis ", axis, " ('", type, "'); expected one");
+    }
+    if (upper(type) != "STOKES") continue;
+    const double code = number("CRVAL") + (1 - number("CRPIX")) * number("CDELT");
+    if (code != std::round(code) || code < 1 || code > 4) {
+      file.fail("has the STOKES value ", code, "; expected 1 to 4, for I, Q, U or V");
+    }
+    stokes = static_cast<Stokes>(std::lround(code));
+  }
+  const std::string unit = upper(file.text("BUNIT"));
+  if (!unit.empty() && unit != "JY/PIXEL" && unit != "JY/PIX" && unit != "JYPIXEL-1" &&
+      unit != "JYPIX-1" && unit != "JY") {
+    file.fail("is in ", file.text("BUNIT"), "; expected a model in JY/PIXEL, not a dirty or ",
+              "restored image");
+  }
+  return stokes;
+}
+
+// In radians. A header gives it as CDELT, perhaps with a PC matrix, or by a CD matrix.
+double step_of(const FitsFile& file, int axis) {
+  const std::string type = file.text(concat("CTYPE", axis));
+  const char* expected = axis == 1 ? "RA---SIN" : "DEC--SIN";
+  if (upper(type) != expected) file.fail("has CTYPE", axis, " '", type, "'; expected ", expected);
+  const std::string unit = file.text(concat("CUNIT", axis));
+  if (!unit.empty() && !upper(unit).starts_with("DEG")) {
+    file.fail("has CUNIT", axis, " '", unit, "'; expected deg");
+  }
+  for (const std::string& key : {concat("CROTA", axis), concat("PC", axis, '_', 3 - axis),
+                                 concat("CD", axis, '_', 3 - axis), concat("PV2_", axis)}) {
+    if (file.number(key).value_or(0) != 0) {
+      file.fail("is rotated or slanted, by ", key, "; expected a plain SIN projection, north up");
+    }
+  }
+  const std::optional<double> whole = file.number(concat("CD", axis, '_', axis));
+  const double step = whole ? *whole
+                            : required(file, concat("CDELT", axis)) *
+                                  file.number(concat("PC", axis, '_', axis)).value_or(1);
+  if (step == 0) file.fail("has pixels of no size on axis ", axis);
+  return step * kDegree;
+}
+
+}  // namespace
+
+FitsModel read_fits_model(const std::filesystem::path& path) {
+  const FitsFile file(path);
+  FitsModel model;
+  model.stokes = check_planes(file);
+  const double width = required(file, "NAXIS1");
+  const double height = required(file, "NAXIS2");
+  if (std::min(width, height) < 1 || std::max(width, height) > kMaxImageSize) {
+    file.fail("has ", width, " x ", height, " pixels; expected sides of 1 to ", kMaxImageSize);
+  }
+  const Index<2> shape{std::llround(height), std::llround(width)};
+  const double step_x = step_of(file, 1);
+  const double step_y = step_of(file, 2);
+  model.ra = required(file, "CRVAL1") * kDegree;
+  model.dec = required(file, "CRVAL2") * kDegree;
+
+  // Where a pixel of ours is in the file, which may run the other way.
+  const auto stored = [&](int axis, std::int64_t own) {
+    return (axis == 0 ? step_y > 0 : step_x < 0) ? own : shape[axis] - 1 - own;
+  };
+  const auto middle = [&](int axis, const char* key) {
+    return static_cast<double>(stored(axis, shape[axis] / 2) + 1) - required(file, key);
+  };
+  const ImageGeometry& image =
+      model.geometry = {shape, std::abs(step_x), std::abs(step_y), middle(1, "CRPIX1") * step_x,
+                        middle(0, "CRPIX2") * step_y};
+  model.pixels = for_file(path, [&] { return Array<double, 2>(Device::cpu(), shape); });
+  std::vector<double> row(shape[1]);
+  for (std::int64_t y = 0; y < shape[0]; ++y) {
+    int any_blank = 0;
+    file.call("read the image", fits_read_img_dbl, 1, stored(0, y) * shape[1] + 1, shape[1],
+              double{NAN}, row.data(), &any_blank);
+    const double m = image.centre_m + static_cast<double>(y - (shape[0] >> 1)) * image.cell_y;
+    for (std::int64_t x = 0; x < shape[1]; ++x) {
+      const double value = row[stored(1, x)];
+      const double l = image.centre_l - static_cast<double>(x - (shape[1] >> 1)) * image.cell_x;
+      if (beyond_horizon(l, m)) continue;
+      model.blanks += std::isfinite(value) ? 0 : 1;
+      model.flux += model.pixels(y, x) = std::isfinite(value) ? value : 0;
+    }
+  }
+  return model;
+}
+
+}  // namespace tilework::detail

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "tilework/io.hpp"
+
+namespace tilework::detail {
+
+/// A FITS image of the sky in Jy/pixel.
+struct FitsModel {
+  Array<double, 2> pixels;  // On the CPU, with east at x = 0 and north up. Blank ones are zero.
+  ImageGeometry geometry;
+  double ra = 0;  // Of the projection's tangent point, in radians.
+  double dec = 0;
+  Stokes stokes = Stokes::i;
+  std::int64_t blanks = 0;  // Inside the horizon.
+  double flux = 0;
+};
+
+FitsModel read_fits_model(const std::filesystem::path& path);
+
+}  // namespace tilework::detail

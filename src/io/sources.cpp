@@ -1,0 +1,45 @@
+#include "io/sources.hpp"
+
+#include <iomanip>
+
+#include "tilework/core/error.hpp"
+
+namespace tilework::detail {
+namespace {
+
+std::string number_text(double number) { return concat(std::setprecision(17), number); }
+
+}  // namespace
+
+std::string list(const Sources& sources) {
+  std::string text;
+  for (const auto& [number, source] : sources) {
+    text += (text.empty() ? "" : ", ") + number_text(number);
+    if (!source.name.empty()) text += " '" + source.name + "'";
+  }
+  return text;
+}
+
+Sources matching(const Sources& sources, const std::string& field) {
+  Sources by_name;
+  Sources by_number;
+  for (const auto& entry : sources) {
+    if (entry.second.name == field) by_name.insert(entry);
+    if (number_text(entry.first) == field) by_number.insert(entry);
+  }
+  return by_name.empty() ? by_number : by_name;
+}
+
+std::pair<double, Source> choose(const Sources& sources, const std::optional<std::string>& field) {
+  const Sources chosen = field ? matching(sources, *field) : sources;
+  if (chosen.empty()) {
+    fail("has no source '", field.value_or(""), "'; --field takes one of ", list(sources));
+  }
+  if (chosen.size() > 1) {
+    fail("has ", chosen.size(),
+         " sources; pick one with --field, by number or name: ", list(chosen));
+  }
+  return *chosen.begin();
+}
+
+}  // namespace tilework::detail

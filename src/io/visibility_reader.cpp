@@ -1,0 +1,111 @@
+// The choice of channels, and reading in pieces, whatever the format.
+
+#include "io/row_source.hpp"
+#include "io/staged_file.hpp"
+
+namespace tilework {
+
+using namespace detail;
+
+namespace {
+
+std::unique_ptr<RowSource> open(const std::filesystem::path& path, const ReadOptions& options) {
+  require(0 <= options.min_uv && options.min_uv <= options.max_uv, "the uv range is ",
+          options.min_uv, " to ", options.max_uv, "; expected distances in rising order");
+  std::error_code unreadable;  // Opening it says why.
+  if (!std::filesystem::is_directory(path, unreadable)) return open_uvfits(path, options);
+  if (!std::filesystem::exists(path / "table.dat", unreadable)) {
+    fail_at(path, "is a folder with no table.dat; expected a Measurement Set, or a UVFITS file");
+  }
+  return open_measurement_set(path, options);
+}
+
+}  // namespace
+
+class VisibilityReader::State {
+ public:
+  State(const std::filesystem::path& path, const ReadOptions& given)
+      : options(given), source(open(path, given)) {
+    RowSource::About& about = source->about;
+    const std::int64_t all = std::ssize(about.channels);
+    const std::int64_t first = options.first_channel;
+    const std::int64_t end = options.end_channel.value_or(all);
+    if (first < 0 || end <= first || end > all) {
+      fail_at(path, "has the channels 0:", all, ", and those asked for are ", first, ':', end,
+              "; expected at least one, and no others");
+    }
+    channels.assign(about.channels.begin() + first, about.channels.begin() + end);
+    double lowest = HUGE_VAL;
+    double highest = 0;
+    for (const auto& [frequency, width] : channels) {
+      lowest = min(lowest, frequency - width / 2);
+      highest = max(highest, frequency + width / 2);
+    }
+    about.observation.frequency = (lowest + highest) / 2;
+    about.observation.bandwidth = highest - lowest;
+    about.observation.stokes = options.stokes;
+    for (const RowSource::Band& band : about.bands) {
+      const auto chosen = max<std::int64_t>(
+          min(band.first_channel + band.channels, end) - max(band.first_channel, first), 0);
+      widest = max(widest, chosen);
+      samples += chosen * band.rows;
+    }
+  }
+
+  ReadOptions options;
+  std::unique_ptr<RowSource> source;
+  std::vector<Channel> channels;
+  std::int64_t widest = 1;  // The most samples in a row.
+  std::int64_t samples = 0;
+  std::int64_t next_row = 0;
+  ReadCounts counts;
+};
+
+VisibilityReader::VisibilityReader(const std::filesystem::path& path, const ReadOptions& options)
+    : state_(std::make_unique<State>(path, options)) {}
+
+VisibilityReader::VisibilityReader(VisibilityReader&&) noexcept = default;
+VisibilityReader& VisibilityReader::operator=(VisibilityReader&&) noexcept = default;
+VisibilityReader::~VisibilityReader() = default;
+
+const Observation& VisibilityReader::observation() const {
+  return state_->source->about.observation;
+}
+const std::vector<Channel>& VisibilityReader::channels() const { return state_->channels; }
+const std::string& VisibilityReader::column() const { return state_->source->about.column; }
+const ReadCounts& VisibilityReader::counts() const { return state_->counts; }
+std::int64_t VisibilityReader::samples() const { return state_->samples; }
+
+const std::string& VisibilityReader::stokes_formula() const {
+  return state_->source->about.stokes_formula;
+}
+
+const std::vector<std::string>& VisibilityReader::warnings() const {
+  return state_->source->about.warnings;
+}
+
+double VisibilityReader::fraction_read() const {
+  return static_cast<double>(state_->next_row) / static_cast<double>(state_->source->about.rows);
+}
+
+bool VisibilityReader::read(VisibilityBatch& batch, std::int64_t samples) {
+  require(samples >= 1, "samples is ", samples, "; expected 1 or more");
+  State& state = *state_;
+  const std::int64_t rows =
+      min(state.source->about.rows - state.next_row, max<std::int64_t>(samples / state.widest, 1));
+  const auto restart = [&](auto&... columns) {
+    ((columns.clear(), columns.reserve(min(rows * state.widest, state.samples))), ...);
+  };
+  restart(batch.u, batch.v, batch.w, batch.values, batch.weights, batch.channels);
+  SampleSink sink{state.channels, state.options, state.counts, batch};
+  state.source->read(state.next_row, state.next_row + rows, sink);
+  state.next_row += rows;
+  return rows > 0;
+}
+
+void VisibilityReader::rewind() {
+  state_->next_row = 0;
+  state_->counts = {};
+}
+
+}  // namespace tilework

@@ -1,0 +1,201 @@
+"""Measurement Sets against the direct sum, and against WSClean."""
+
+import os
+import shutil
+import subprocess
+
+import numpy as np
+import pytest
+from astropy.io import fits
+from observations import GEOMETRY, image_of, relative_error
+
+tables = pytest.importorskip("casacore.tables")
+needs_casacore = pytest.mark.usefixtures("with_casacore")
+
+# Frequencies, and codes of the products, for each DATA_DESC_ID.
+SETUPS = [([1.2e9, 1.1e9], [5, 8]), ([8e8, 8.1e8, 8.2e8, 8.3e8, 8.4e8], [12, 10, 11, 9])]
+HANDS = [[0, 1], [3, 0]]
+
+
+def fill(path, **columns):
+    with tables.table(str(path), readonly=False, ack=False) as table:
+        count = len(next(iter(columns.values())))
+        table.addrows(count - table.nrows())
+        for name, cells in columns.items():
+            for row, cell in enumerate(cells):
+                if cell is not None:
+                    table.putcell(name, row, np.array(cell) if isinstance(cell, list) else cell)
+
+
+class MeasurementSet:
+    """Two fields, each in two spectral windows whose order is not that of their descriptions."""
+
+    def __init__(self, path):
+        self.path = path
+        random = np.random.default_rng(8)
+        setups = np.arange(40) % 2
+        shapes = [tuple(map(len, SETUPS[setup])) for setup in setups]
+
+        def noise():
+            return [(random.normal(size=(*shape, 2)) @ [1, 1j]).astype("c8") for shape in shapes]
+
+        def weights(shape):
+            return random.uniform(0.5, 2, shape).astype("f4")
+
+        self.columns = {
+            "DATA_DESC_ID": setups.tolist(),
+            "FIELD_ID": (np.arange(40) // 30 * 2).tolist(),
+            "ANTENNA2": [0, *[1] * 39],
+            "TIME": [5e9] * 40,
+            "UVW": list(random.uniform(-1, 1, (40, 3)) * [90, 90, 600]),
+            "DATA": noise(),
+            "CORRECTED_DATA": noise(),
+            "FLAG": [random.random(shape) < 0.1 for shape in shapes],
+            "FLAG_ROW": (np.arange(40) == 7).tolist(),
+            "WEIGHT": [weights(shape[1]) for shape in shapes],
+            "WEIGHT_SPECTRUM": [
+                weights(shape) if k % 3 else None for k, shape in enumerate(shapes)
+            ],
+        }
+        self.columns["DATA"][4][0] = np.nan
+        more = [("DATA", 0j), ("CORRECTED_DATA", 0j)]
+        more = [tables.makearrcoldesc(*column, ndim=2, valuetype="complex") for column in more]
+        more.append(tables.makearrcoldesc("WEIGHT_SPECTRUM", 0.0, ndim=2, valuetype="float"))
+        tables.default_ms(str(path), tables.maketabdesc(more)).close()
+        fill(path, **self.columns)
+        fill(path / "DATA_DESCRIPTION", SPECTRAL_WINDOW_ID=[1, 0], POLARIZATION_ID=[0, 1])
+        frequencies = [setup[0] for setup in SETUPS[::-1]]
+        fill(path / "SPECTRAL_WINDOW", CHAN_FREQ=frequencies, CHAN_WIDTH=[[1e7] * 5, [-1e8] * 2])
+        fill(path / "POLARIZATION", CORR_TYPE=[setup[1] for setup in SETUPS])
+        fill(path / "FIELD", NAME=["3C 48", "idle", "M1"], PHASE_DIR=[[[-0.5, 0.25]]] * 3)
+        fill(path / "OBSERVATION", TELESCOPE_NAME=["VLA"])
+
+    def direct_sum(self, field, column, frequencies=None):
+        parts = []
+        for cells in zip(*self.columns.values(), strict=True):
+            row = dict(zip(self.columns, cells, strict=True))
+            if row["FIELD_ID"] != field or row["ANTENNA2"] == 0 or row["FLAG_ROW"]:
+                continue
+            own, hands = np.array(SETUPS[row["DATA_DESC_ID"]][0]), HANDS[row["DATA_DESC_ID"]]
+            weights = row["WEIGHT"] if row["WEIGHT_SPECTRUM"] is None else row["WEIGHT_SPECTRUM"]
+            weights = 4 / (1 / weights[..., hands].astype(float)).sum(-1)
+            values = row[column][:, hands].astype(complex).mean(-1)
+            good = ~row["FLAG"][:, hands].any(-1) & np.isfinite(values)
+            good &= np.isin(own, frequencies or own)
+            parts.append(
+                [*np.outer(row["UVW"], own) / 299792458, np.where(good, values, 0), weights * good]
+            )
+        *uvw, values, weights = (np.concatenate(part) for part in zip(*parts, strict=True))
+        return image_of(uvw, values, weights)
+
+
+@pytest.fixture
+def made(tmp_path):
+    return MeasurementSet(tmp_path / "my obs.ms")
+
+
+@needs_casacore
+@pytest.mark.parametrize(
+    ("arguments", "chosen"),
+    [
+        (("--field", "3C 48"), (0, "CORRECTED_DATA")),
+        (("--field", 0, "--column", "DATA"), (0, "DATA")),
+        (("--field", "M1", "--channels", "4:6"), (2, "CORRECTED_DATA", [8.4e8, 1.2e9])),
+    ],
+)
+def test_windows_fields_and_columns(on_device, made, arguments, chosen):
+    report, image = on_device.image(f"{made.path}/", *GEOMETRY, *arguments)
+    count, sum_weights, expected = made.direct_sum(*chosen)
+    assert (report["visibilities"], report["column"]) == (count, chosen[1])
+    assert report["sum_weights"] == pytest.approx(sum_weights, rel=1e-12)
+    assert relative_error(image, expected) < 1e-4
+    header = fits.getheader(on_device.folder / "sky.fits")
+    assert (header["CRVAL1"], header["CRVAL2"]) == pytest.approx(np.degrees([-0.5, 0.25]) % 360)
+    assert (header["TELESCOP"], header["DATE-OBS"]) == ("VLA", "2017-04-27T08:53:20")
+
+
+def cut_short(path):
+    largest = max(path.glob("table.f*"), key=lambda file: file.stat().st_size)
+    os.truncate(largest, largest.stat().st_size // 3)
+
+
+@needs_casacore
+@pytest.mark.parametrize(
+    ("change", "arguments", "cause"),
+    [
+        (None, "", "by number or name: 0 '3C 48', 2 'M1'"),
+        (None, "--field idle", "has no source 'idle'"),
+        (None, "--field 0 --column FLAG", "takes one of CORRECTED_DATA, DATA"),
+        (None, "--field 0 --stokes Q", "has only RR, LL"),
+        (lambda path: fill(path, DATA_DESC_ID=[1] * 40), "--field 0", "(2, 2); expected (4, 5)"),
+        (lambda path: fill(path, DATA_DESC_ID=[5] * 40), "--field 0", "not in DATA_DESCRIPTION"),
+        (lambda path: fill(path, FLAG_ROW=[True] * 40), "--field 0", "are flagged"),
+        (lambda path: shutil.rmtree(path / "POLARIZATION"), "--field 0", "is damaged"),
+        (lambda path: (path / "table.dat").unlink(), "", "no table.dat"),
+        (cut_short, "--field 0", "is damaged"),
+    ],
+)
+def test_what_cannot_be_imaged_is_named(tilework, made, change, arguments, cause):
+    if change:
+        change(made.path)
+    assert cause in tilework.image_error(made.path, *arguments.split())
+
+
+@pytest.mark.skipif("not os.environ.get('TILEWORK_WITHOUT_CASACORE')")
+def test_a_build_without_casacore_says_how_to_get_it(tilework, made):
+    assert "apt install casacore-dev" in tilework.image_error(made.path)
+
+
+@needs_casacore
+@pytest.mark.skipif(not shutil.which("wsclean"), reason="there is no wsclean to compare with")
+@pytest.mark.parametrize(
+    ("ours", "theirs"),
+    [
+        ("", "-weight natural"),
+        ("--weight uniform", "-weight uniform -weighting-rank-filter 0"),
+        ("--weight briggs --robust -0.5", "-weight briggs -0.5"),
+        ("--weight briggs --robust 1 --weight-padding 1", "-weight briggs 1 -padding 1"),
+    ],
+)
+def test_against_wsclean(on_device, ovro_lwa, ours, theirs):
+    # WSClean needs the tables that this set leaves empty.
+    fill(ovro_lwa / "ANTENNA", POSITION=[[-2409150.0, -4478573, 3838617]] * 256)
+    fill(ovro_lwa / "DATA_DESCRIPTION", SPECTRAL_WINDOW_ID=[0])
+    fill(ovro_lwa / "FIELD", PHASE_DIR=[[[1, 0.6]]])
+    options = "-size 64 64 -scale 1deg -niter 200 -mgain 0.8 -use-wgridder -no-small-inversion"
+    subprocess.run(
+        ["wsclean", "-j", "1", "-quiet", *options.split(), *theirs.split(), ovro_lwa],
+        cwd=on_device.folder,
+        env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},
+        check=True,
+    )
+
+    def read(name):
+        return fits.getdata(on_device.folder / f"{name}.fits")[0, 0].astype(float)
+
+    def beam_of(name):
+        header = fits.getheader(on_device.folder / f"{name}.fits")
+        return np.array([header[key] for key in ("BMAJ", "BMIN", "BPA")])
+
+    def misfit(major, minor, angle):
+        north, west = np.mgrid[-32:32, -32:32]
+        turned = (north - 1j * west) * np.exp(-1j * np.radians(angle))
+        beam = 0.5 ** (4 * (turned.real / major) ** 2 + 4 * (turned.imag / minor) ** 2)
+        return np.linalg.norm(beam - read("wsclean-psf"))
+
+    arguments = (ovro_lwa, "--size", 64, "--cell", "1deg", *ours.split())
+    errors = {"dirty": relative_error(on_device.image(*arguments)[1], read("wsclean-dirty"))}
+    restored = on_device.image(*arguments, "--niter", 200, "--psf")[1]
+    for kind in ("psf", "residual"):
+        errors[kind] = relative_error(read(f"sky-{kind}"), read(f"wsclean-{kind}"))
+    errors["flux"] = abs(read("sky-model").sum() / read("wsclean-model").sum() - 1)
+    # WSClean's convolution wraps round the image's edges, where this sky has components.
+    inner = np.s_[14:50, 14:50]
+    errors["restored"] = relative_error(restored[inner], read("wsclean-image")[inner])
+    beam, other = beam_of("sky"), beam_of("wsclean-image")
+    print(f"'{ours}': {errors}, beams {beam} and {other}")
+    assert max(errors["dirty"], errors["psf"]) < 2e-4
+    assert max(errors["residual"], errors["flux"], errors["restored"]) < 0.06
+    # Its beam is near the least-squares one, and fits its own spread function less well.
+    assert beam == pytest.approx(other, rel=0.07)
+    assert misfit(*beam) <= misfit(*other)
