@@ -38,7 +38,7 @@ demo: configure
 	@mkdir -p $(BUILD)/demo
 	$(BUILD)/tilework simulate -o $(BUILD)/demo/obs.uvfits --noise 1
 	$(BUILD)/tilework image $(BUILD)/demo/obs.uvfits -o $(BUILD)/demo/sky.fits \
-	  --size 512 --cell 1.5arcsec --weight briggs --niter 2000 --threshold 4mJy \
+	  --size 512 --cell 1.5arcsec --weight briggs --niter 2000 --threshold 8mJy \
 	  --png $(BUILD)/demo/sky.png
 
 examples: configure

@@ -4,7 +4,7 @@
 //     l = centre_l - (x - nx/2) cell_x      m = centre_m + (y - ny/2) cell_y
 //     n = sqrt(1 - l^2 - m^2)
 //
-// Halves round down. See docs/gridding.md.
+// Halves round down. See docs/wstacking.md.
 #pragma once
 
 #include <complex>

@@ -48,7 +48,8 @@ void FitsFile::Close::operator()(fitsfile* handle) const {
 
 FitsFile::FitsFile(const fs::path& path) : path_(path) {
   // CFITSIO would try other names for a missing file, and gives no reason for failing to open one.
-  if (InputFile(path).size() == 0) fail("is empty; expected a FITS file");
+  if (for_file(path, [&] { return InputFile(path).size(); }) == 0)
+    fail("is empty; expected a FITS file");
 
   fitsfile* handle = nullptr;
   int status = 0;
