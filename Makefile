@@ -4,6 +4,7 @@
 #   make demo      simulates an observation, images and cleans it, into build/demo/
 #   make examples  runs the heat, wave and spots examples, into build/demo/
 #   make test      builds and runs every test
+#   make packages  only installs those, as `pip install .` needs
 #   make install   installs under PREFIX
 #
 # CMAKE_FLAGS passes options on, as in: make CMAKE_FLAGS=-DTILEWORK_CUDA=OFF
@@ -18,16 +19,20 @@ PACKAGES := g++ cmake ninja-build pkg-config libhwy-dev libfftw3-dev libcfitsio-
             libsegyio-dev zlib1g-dev libcli11-dev libfmt-dev nlohmann-json3-dev libbenchmark-dev \
             libtiff-dev casacore-dev libboost-dev libzfp-dev
 TEST_PACKAGES := libgtest-dev libgmock-dev librapidcheck-dev python3-pytest python3-astropy \
-                 python3-pil python3-segyio python3-tifffile python3-casacore wsclean
+                 python3-pil python3-segyio python3-tifffile python3-casacore wsclean python3-dev \
+                 python3-venv
 
 CONFIGURE = cmake -S . -B $(BUILD) -G Ninja -DTILEWORK_BENCH=ON -DTILEWORK_EXAMPLES=ON $(CMAKE_FLAGS)
 COMPILE = cmake --build $(BUILD) --parallel $(JOBS)
 
-.PHONY: all configure demo examples test install clean
+.PHONY: all packages configure demo examples test install clean
 .NOTPARALLEL:
 
 all: configure
 	$(COMPILE) --target tilework_cli tilework-bench
+
+packages:
+	@scripts/install-packages $(PACKAGES) python3-dev python3-venv
 
 configure:
 	@scripts/install-packages $(PACKAGES)

@@ -8,11 +8,12 @@ tilework_library(tilework
           sparse/checks.cpp
   PORTABLE core/copy.cpp loops/correlate.cpp loops/turns.cpp
            gridding/ordering.cpp gridding/w_kernels.cpp gridding/wprojection.cpp
-           histogram/familiar.cpp histogram/passes.cpp histogram/pieces.cpp
+           histogram/bin_numbers.cpp histogram/familiar.cpp histogram/passes.cpp histogram/pieces.cpp
            codec/measure.cpp codec/order.cpp
            sparse/blocks.cpp sparse/boxes.cpp sparse/cell_set.cpp sparse/insert.cpp sparse/levels.cpp
            sparse/morphology.cpp sparse/ordering.cpp sparse/pack.cpp sparse/queries.cpp
-           sparse/state.cpp porous/clusters.cpp porous/multigrid.cpp porous/tortuosity.cpp
+           sparse/correlate.cpp sparse/state.cpp
+           porous/clusters.cpp porous/multigrid.cpp porous/tortuosity.cpp
   CUDA core/cuda_runtime.cu gridding/degrid_cuda.cu gridding/grid_cuda.cu gridding/sort_cuda.cu
        wavelet/transform_cuda.cu codec/decode_cuda.cu codec/encode_cuda.cu)
 set_target_properties(tilework_tilework PROPERTIES OUTPUT_NAME tilework)

@@ -33,6 +33,12 @@ if(TILEWORK_CLI)
   endif()
 endif()
 
+if(TILEWORK_CLI)
+  add_test(NAME python COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/python/install-and-test ${Python3_EXECUTABLE}
+                               ${CMAKE_CURRENT_BINARY_DIR}/python -DTILEWORK_CUDA=${TILEWORK_HAS_CUDA}
+                               -DTILEWORK_WERROR=${TILEWORK_WERROR})
+endif()
+
 # Separate projects that use tilework, in each of the two ways.
 function(add_package_test name source)
   add_test(NAME ${name} COMMAND ${CMAKE_CTEST_COMMAND} --build-and-test

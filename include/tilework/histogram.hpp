@@ -6,6 +6,7 @@
 //   accumulate         adds more samples to either
 //   binned_statistic   count, sum, mean, variance, minimum or maximum by bin
 //   bincount           counts or sums weights by integer key
+//   bin_numbers        the bin of each sample
 //
 //   Binned, deterministic_sum, ReduceByBinOptions                     histogram/binned.hpp
 //   Uniform, Edges, Bins                                              histogram/bins.hpp
@@ -98,6 +99,10 @@ Histogram<double, N> binned_statistic(const Coordinates& samples, const Bins (&b
   return detail::binning::statistic_of<N>({samples.axes(), values, options, false, "values"}, bins,
                                           statistic);
 }
+
+/// For samples on one axis, and bins that have their edges: 1 more than each sample's bin. As in
+/// SciPy, it is 0 below the bins, and `count() + 1` above them or for NaN.
+Array<std::int64_t, 1> bin_numbers(const AnyView& samples, const Bins& bins);
 
 /// Element `k` of the result is how many keys are `k`.
 inline Array<std::int64_t, 1> bincount(const AnyView& keys, const BincountOptions& options = {}) {

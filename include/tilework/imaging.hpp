@@ -86,7 +86,8 @@ struct WeightOptions {
   Weighting weighting = Weighting::natural;
   double robust = 0;  ///< From -10 to 10. At -2 it is near uniform, and at 2 near natural.
 
-  /// The cells are those of an image this many times as wide, from 1 to 4. The default is WSClean's.
+  /// The cells are those of an image this many times as wide, from 1 to 4. The default is
+  /// WSClean's.
   double padding = 1.2;
 
   /// A Gaussian taper, as the width at half maximum of its image in radians.
@@ -134,8 +135,8 @@ struct CleanOptions {
 struct CleanSummary {
   std::int64_t iterations = 0;
   int major_cycles = 0;
-  double model_flux = 0;      ///< In Jy.
-  double residual_peak = 0;   ///< Without its sign.
+  double model_flux = 0;     ///< In Jy.
+  double residual_peak = 0;  ///< Without its sign.
   double residual_rms = 0;
   bool has_diverged = false;  ///< The residual grew, so the last cycle was undone.
 };

@@ -68,6 +68,9 @@ struct WStackingOptions {
 
   bool divide_by_n = false;  ///< Each pixel has a factor of 1/n.
   bool ignore_w = false;     ///< Takes every w to be 0.
+  bool flip_u = false;       ///< These negate a coordinate, for data with another convention.
+  bool flip_v = false;
+  bool flip_w = false;
 };
 
 /// What a plan has chosen.

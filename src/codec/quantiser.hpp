@@ -158,7 +158,7 @@ class Plan {
     }
     const T error = value - prediction;
     const T count = std::fma(error, tolerance_.per_step, std::copysign(T{0.5}, error));
-    if (!(std::fabs(count) >= 1 && std::fabs(count) < kMostCount / 2)) return kException;
+    if (!(std::fabs(count) >= 1 && 2 * std::fabs(count) < kMostCount)) return kException;
     const Word symbol = to_symbol(static_cast<int>(count)) + Word{model.has_fill};
     return tolerance_.is_close(value, model.corrected(prediction, symbol)) ? symbol : kException;
   }

@@ -93,8 +93,8 @@ CleanResult clean(const Visibilities& data, const Geometry& geometry, const Clea
   while (summary.iterations < options.iterations && now.peak > threshold) {
     auto model = to_device(device, result.model);
     const std::int64_t taken =
-        run_minor_cycle({now.peak, max(threshold, now.peak * (1 - options.major_gain)), options.gain,
-                         min(options.iterations - summary.iterations, kMostInCycle)},
+        run_minor_cycle({now.peak, max(threshold, now.peak * (1 - options.major_gain)),
+                         options.gain, min(options.iterations - summary.iterations, kMostInCycle)},
                         result.residual, result.psf, model);
     if (taken == 0) break;
     measurement.predict(model, samples.values, left, report);
@@ -108,10 +108,10 @@ CleanResult clean(const Visibilities& data, const Geometry& geometry, const Clea
     least_rms = min(least_rms, now.rms());
     summary.iterations += taken;
     ++summary.major_cycles;
-    done = clamp(
-        max(static_cast<double>(summary.iterations) / static_cast<double>(options.iterations),
-            std::log(now.peak / first_peak) / std::log(threshold / first_peak)),
-        done, 1);
+    done =
+        clamp(max(static_cast<double>(summary.iterations) / static_cast<double>(options.iterations),
+                  std::log(now.peak / first_peak) / std::log(threshold / first_peak)),
+              done, 1);
   }
   left = {};
   summary.model_flux = statistics_of(result.model).sum;

@@ -37,8 +37,9 @@ struct HasOverflowed {
 
   TW_FN std::int64_t operator()(std::int64_t y, std::int64_t x) const {
     const std::int64_t centre = image.size / 2;
-    return std::isfinite(pixels(y, x)) || beyond_horizon(static_cast<double>(x - centre) * image.cell,
-                                                         static_cast<double>(y - centre) * image.cell)
+    return std::isfinite(pixels(y, x)) ||
+                   beyond_horizon(static_cast<double>(x - centre) * image.cell,
+                                  static_cast<double>(y - centre) * image.cell)
                ? 0
                : 1;
   }
@@ -75,8 +76,8 @@ Survey survey_of(const Samples& samples) {
 }
 
 void require_used(const ImagerCounts& counts) {
-  require(counts.used > 0, "there is no visibility to image: ", counts.flagged, " were flagged and ",
-          counts.skipped, " skipped");
+  require(counts.used > 0, "there is no visibility to image: ", counts.flagged,
+          " were flagged and ", counts.skipped, " skipped");
 }
 
 double bytes_per_visibility(const ImagerOptions& options) { return is_double(options) ? 170 : 125; }

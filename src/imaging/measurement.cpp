@@ -20,10 +20,9 @@ Array<std::uint8_t, 1> mask_of(const Samples& samples) {
   return mask;
 }
 
-std::variant<WStackingPlan<float>, WStackingPlan<double>> plan_for(const Device& device,
-                                                                   Uvw<double> uvw,
-                                                                   const ImageGeometry& geometry,
-                                                                   const WStackingOptions& options) {
+std::variant<WStackingPlan<float>, WStackingPlan<double>> plan_for(
+    const Device& device, Uvw<double> uvw, const ImageGeometry& geometry,
+    const WStackingOptions& options) {
   require_accuracy(options.epsilon);
   require_uvw(uvw, device, uvw.u.size());
   uvw.u = {device, uvw.u.data(), uvw.u.shape(), uvw.u.strides()};  // Its threads are the plan's.
@@ -116,7 +115,8 @@ void add_image_by(const WStackingPlan<T>& plan, const Device& device, const Weig
 template <class T>
 void predict_by(const WStackingPlan<T>& plan, const Device& device,
                 const View<const double, 2>& model, const View<const Complex<double>, 1>& data,
-                const View<Complex<double>, 1>& values, const std::function<void(double)>& progress) {
+                const View<Complex<double>, 1>& values,
+                const std::function<void(double)>& progress) {
   const double largest =
       as_divisor(reduce(device, model.shape(), SizeOfPixel{model}, maximum<double>));
   auto image = Array<T, 2>::uninitialized(device, model.shape());
@@ -144,8 +144,9 @@ void Measurement::add_image(const View<const Complex<double>, 1>& values, double
                             const View<double, 2>& sum,
                             const std::function<void(double)>& progress) const {
   const Weighted weighted{values, weights_, is_used_.data()};
-  std::visit([&](const auto& plan) { add_image_by(plan, device_, weighted, factor, sum, progress); },
-             plan_);
+  std::visit(
+      [&](const auto& plan) { add_image_by(plan, device_, weighted, factor, sum, progress); },
+      plan_);
 }
 
 void Measurement::predict(const View<const double, 2>& model,

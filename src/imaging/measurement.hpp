@@ -10,7 +10,8 @@ namespace tilework::detail {
 inline constexpr double kLeastInFloat = 1e-5;
 
 inline void require_accuracy(double accuracy) {
-  require(1e-12 <= accuracy && accuracy <= 0.1, "accuracy is ", accuracy, "; expected 1e-12 to 0.1");
+  require(1e-12 <= accuracy && accuracy <= 0.1, "accuracy is ", accuracy,
+          "; expected 1e-12 to 0.1");
 }
 
 class Measurement {

@@ -18,7 +18,9 @@ struct IsAbove {
   const double* residual;
   double floor;
 
-  TW_FN std::int64_t operator()(std::int64_t k) const { return std::fabs(residual[k]) > floor ? 1 : 0; }
+  TW_FN std::int64_t operator()(std::int64_t k) const {
+    return std::fabs(residual[k]) > floor ? 1 : 0;
+  }
 };
 
 struct Listed {
@@ -38,7 +40,8 @@ struct ListRow {
     std::int64_t next = list == nullptr ? 0 : starts[y];
     for (int x = 0; x < residual.shape(1); ++x) {
       if (!(std::fabs(residual(y, x)) > floor)) continue;
-      if (list != nullptr && next < kMostListed) list[next] = {static_cast<int>(y), x, residual(y, x)};
+      if (list != nullptr && next < kMostListed)
+        list[next] = {static_cast<int>(y), x, residual(y, x)};
       ++next;
     }
     if (list == nullptr) starts[y] = next;

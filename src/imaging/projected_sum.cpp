@@ -34,7 +34,7 @@ class ProjectedSum : public ImageSum {
         sum_(device, {geometry.size, geometry.size}) {}
 
   void add(const Samples& samples, const Survey& survey,
-                   const std::function<void(double)>& progress) override {
+           const std::function<void(double)>& progress) override {
     const WKernels<float>& kernels = kernels_for(survey.w_max);
     const std::int64_t size = samples.values.size();
     auto uvw = Array<double, 2>::uninitialized(device_, {3, size});
@@ -47,8 +47,8 @@ class ProjectedSum : public ImageSum {
     for (double slice = slices_.slice_of(survey.w_min); std::isfinite(slice);) {
       const double next =
           reduce(device_, size,
-                 SelectSlice{samples, slices_, slice, uvw, as_complex("values", values.view()).data(),
-                             weights.data()},
+                 SelectSlice{samples, slices_, slice, uvw,
+                             as_complex("values", values.view()).data(), weights.data()},
                  minimum<double>);
       norm_ += grid_wprojection(kernels, selected, cell, values, weights, grid_for(slice)).norm;
       if (progress) progress((slice + 1) / (slices_.slice_of(survey.w_max) + 1));
@@ -64,7 +64,8 @@ class ProjectedSum : public ImageSum {
       correction.push_back(w_kernel_correction(offset, period_, kImagerOversampling));
     }
     const auto on_device = to_device(device_, correction);
-    for_each(device_, pixels.shape(), CorrectPixel{sum_, on_device.data(), geometry_, norm_, pixels});
+    for_each(device_, pixels.shape(),
+             CorrectPixel{sum_, on_device.data(), geometry_, norm_, pixels});
   }
 
  private:

@@ -23,8 +23,7 @@ struct SelectSlice {
 
   TW_FN double operator()(std::int64_t i) const {
     const double w = samples.uvw.w(i);
-    const double own =
-        samples.is_used(i) ? slices.slice_of(w) : HUGE_VAL;
+    const double own = samples.is_used(i) ? slices.slice_of(w) : HUGE_VAL;
     if (own != slice) {
       uvw(0, i) = uvw(1, i) = uvw(2, i) = NAN;
       return own > slice ? own : HUGE_VAL;
@@ -99,9 +98,10 @@ struct CorrectPixel {
 
   TW_FN void operator()(const Index<2>& i) const {
     const Pixel pixel(image, i);
-    pixels(i) = beyond_horizon(pixel.l, pixel.m)
-                    ? NAN
-                    : sum(i) / (norm * correction[magnitude(pixel.x)] * correction[magnitude(pixel.y)]);
+    pixels(i) =
+        beyond_horizon(pixel.l, pixel.m)
+            ? NAN
+            : sum(i) / (norm * correction[magnitude(pixel.x)] * correction[magnitude(pixel.y)]);
   }
 };
 

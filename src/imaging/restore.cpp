@@ -29,7 +29,8 @@ struct Pair {
     const auto offset = [&](std::int64_t own) {
       return static_cast<double>(2 * own < both.shape(0) ? own : own - both.shape(0));
     };
-    both(y, x) = {max(y, x) < model.shape(0) ? model(y, x) / largest : 0, beam(offset(y), offset(x))};
+    both(y, x) = {max(y, x) < model.shape(0) ? model(y, x) / largest : 0,
+                  beam(offset(y), offset(x))};
   }
 };
 
@@ -48,7 +49,9 @@ struct AddResidual {
   View<const double, 2> residual;
   View<double, 2> restored;
 
-  TW_FN void operator()(const Index<2>& i) const { restored(i) = residual(i) + factor * both(i).im; }
+  TW_FN void operator()(const Index<2>& i) const {
+    restored(i) = residual(i) + factor * both(i).im;
+  }
 };
 
 }  // namespace

@@ -110,15 +110,17 @@ void ImagingWeights::apply(const Visibilities& piece, View<double, 1> weights) {
   const Samples samples(device_, piece, geometry_);
   require_argument("the new weights", weights, device_, {samples.size()});
   if (options_.weighting == Weighting::briggs && briggs_factor_ == 0) {
-    const Moments moments = reduce(device_, density_.size(), MomentsOf{density_.data()}, sum<Moments>);
+    const Moments moments =
+        reduce(device_, density_.size(), MomentsOf{density_.data()}, sum<Moments>);
     if (moments.second > 0) {
       briggs_factor_ = 25 * std::pow(10, -2 * options_.robust) * moments.first / moments.second;
     }
   }
   const double taper = std::pow(kPi * options_.taper, 2) / (4 * std::numbers::ln2);
-  for_each(device_, samples.size(),
-           Reweigh{samples, {geometry_, options_.padding}, density_.data(), briggs_factor_, taper,
-                   weights});
+  for_each(
+      device_, samples.size(),
+      Reweigh{
+          samples, {geometry_, options_.padding}, density_.data(), briggs_factor_, taper, weights});
 }
 
 }  // namespace tilework

@@ -70,7 +70,7 @@ std::string product_name(int code) {
 // From seconds since the start of modified Julian day 0.
 std::string date_of(double seconds) {
   constexpr double kUnixEpoch = 40587 * 86400.0;
-  if (!(seconds > 0 && seconds < 1e11)) return "";
+  if (std::isnan(seconds) || seconds <= 0 || seconds >= 1e11) return "";
   const auto whole = static_cast<std::time_t>(seconds - kUnixEpoch);
   std::tm parts{};
   return concat(std::put_time(gmtime_r(&whole, &parts), "%FT%T"));

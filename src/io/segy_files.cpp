@@ -65,7 +65,7 @@ std::vector<std::int64_t> SegyReader::find_shape() {
     segy_get_field(header.data(), SEGY_TR_CROSSLINE, &key[1]);
     return key;
   };
-  const std::vector<std::int64_t> flat{count_, layout_.samples};
+  std::vector<std::int64_t> flat{count_, layout_.samples};
   if (count_ < 4) return flat;
   Key line = key_of(0);
   const int slow = key_of(1)[0] == line[0] ? 0 : 1;

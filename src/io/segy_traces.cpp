@@ -56,14 +56,15 @@ const Format& format_of(int code) {
 SegyLayout::SegyLayout(std::string_view lead) {
   require(lead.size() >= kSegyLeastLead, "has ", lead.size(), " bytes; expected the ",
           kSegyLeastLead, " of SEG-Y's headers at least");
+  const char* const bytes = &lead[0];
   // Older files do not state their byte order, but every format's code is below 256.
   is_little_endian = lead[SEGY_BIN_FORMAT - 1] != 0;
-  format = field(lead.data(), SEGY_BIN_FORMAT);
+  format = field(bytes, SEGY_BIN_FORMAT);
   require(format >= 1 && format <= 16,
           "is not a SEG-Y file: bytes 3225 and 3226 are no sample format's code");
   format_of(format);
-  samples = static_cast<std::uint16_t>(field(lead.data(), SEGY_BIN_SAMPLES));
-  const int extended = field(lead.data(), SEGY_BIN_EXT_HEADERS);
+  samples = static_cast<std::uint16_t>(field(bytes, SEGY_BIN_SAMPLES));
+  const int extended = field(bytes, SEGY_BIN_EXT_HEADERS);
   require(extended >= 0, "has ", extended,
           " as its count of extended text headers, at byte 3505; expected 0 or more");
   lead_bytes = kSegyLeastLead + extended * SEGY_TEXT_HEADER_SIZE;

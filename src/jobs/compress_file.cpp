@@ -30,8 +30,9 @@ class Source {
       open_npy(job.input, format);
     }
     const NpyHeader array =
-        segy_ ? NpyHeader{segy_->layout().type(), 0, false, false, segy_->find_shape()}
-              : array_->header();
+        array_  ? array_->header()
+        : segy_ ? NpyHeader{segy_->layout().type(), 0, false, false, segy_->find_shape()}
+                : NpyHeader{};
     header = for_file(job.input, [&] {
       const Header made =
           Header::of(array.type, array.shape, array.fortran_order && array.shape.size() > 1);

@@ -82,7 +82,8 @@ Multigrid::Multigrid(const SparseGrid<3>& grid, const SparseField<Voxel, 3>& vox
   const Index<3> shape = grid.bounds().shape();
   levels_.emplace_back(grid, voxels);
   for (std::int64_t side = 2; side < max(shape[0], max(shape[1], shape[2])); side *= 2) {
-    levels_.push_back({levels_.back().grid, levels_.back().lumps});
+    Level next(levels_.back().grid, levels_.back().lumps);
+    levels_.push_back(std::move(next));
   }
 }
 

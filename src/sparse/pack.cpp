@@ -32,7 +32,8 @@ struct Header {
 using FieldList = std::span<const Field* const>;
 
 std::int64_t header_bytes(FieldList fields) {
-  return round_up<std::int64_t>(sizeof(Header) + std::ssize(fields) * sizeof(CellType), kAlignment);
+  return round_up(static_cast<std::int64_t>(sizeof(Header) + fields.size() * sizeof(CellType)),
+                  kAlignment);
 }
 
 // Where each field's values start, then the keys, and then the end.

@@ -139,6 +139,7 @@ template <class Address>
 struct Prefetching : Twice {
   Address address;
 
+  // NOLINTNEXTLINE(bugprone-derived-method-shadowing-base-method): templates choose between them.
   TW_INLINE Entry get(int position) const {
     __builtin_prefetch(address(position));
     return Twice::get(position);

@@ -22,7 +22,7 @@ struct Candidate {
 };
 
 const std::vector<Candidate>& candidates() {
-  static const std::vector<Candidate> kAll = [] {
+  static const std::vector<Candidate> known = [] {
     std::vector<Candidate> all;
     for (const double oversampling : kOversamplings) {
       for (int support = kLeastSupport; support <= kWide; ++support) {
@@ -34,7 +34,7 @@ const std::vector<Candidate>& candidates() {
     }
     return all;
   }();
-  return kAll;
+  return known;
 }
 
 // The least and the most of n - 1.

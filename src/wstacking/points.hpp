@@ -23,7 +23,8 @@ struct Fixed {
   BitsOf<T> bits;
 
   TW_FN static Fixed of(int whole, double fraction) {
-    const auto digits = static_cast<BitsOf<T>>(fraction * kOne + 0.5);
+    const auto digits =
+        static_cast<BitsOf<T>>(static_cast<std::int64_t>(fraction * (2 * kOne)) + 1) / 2;
     return {static_cast<BitsOf<T>>(whole) << kBits | min(digits, kOne - 1)};
   }
 

@@ -46,13 +46,15 @@ struct Baselines {
   Uvw<Coordinate> uvw;
   View<const double, 1> frequencies;
   View<const std::uint8_t, 2> mask;
-  bool ignores_w;
+  double sign_u;
+  double sign_v;
+  double sign_w;  // Zero if w is ignored.
 
   TW_FN Baseline operator()(std::int64_t row, std::int64_t channel) const {
     const double scale = frequencies.empty() ? 1 : frequencies(channel) / kSpeedOfLight;
-    const double u = uvw.u(row) * scale;
-    const double v = uvw.v(row) * scale;
-    const double w = ignores_w ? 0 : rounded_product(uvw.w(row), scale);
+    const double u = sign_u * uvw.u(row) * scale;
+    const double v = sign_v * uvw.v(row) * scale;
+    const double w = sign_w == 0 ? 0 : rounded_product(sign_w * uvw.w(row), scale);
     return {u, v, w, std::isfinite(u + v + w) && (mask.empty() || mask(row, channel) != 0)};
   }
 };
@@ -194,8 +196,13 @@ std::shared_ptr<Plan<T>> make_plan(const Uvw<Coordinate>& uvw, const ImageGeomet
 
   const std::int64_t size = plan->shape[0] * plan->shape[1];
   const auto channels = static_cast<std::uint32_t>(plan->shape[1]);
-  const Baselines<Coordinate> baselines{uvw, options.frequencies, options.mask.view,
-                                        options.ignore_w};
+  const auto sign = [](bool flips) { return flips ? -1.0 : 1.0; };
+  const Baselines<Coordinate> baselines{uvw,
+                                        options.frequencies,
+                                        options.mask.view,
+                                        sign(options.flip_u),
+                                        sign(options.flip_v),
+                                        options.ignore_w ? 0 : sign(options.flip_w)};
   const Extent extent = reduce(device, size, Measure<Coordinate>{baselines, channels}, sum<Extent>);
   Stack<T>& stack = plan->stack;
   stack.device = device;

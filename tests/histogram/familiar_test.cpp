@@ -82,6 +82,12 @@ class Familiar : public DeviceTest {
 };
 TW_ON_EVERY_DEVICE(Familiar);
 
+TEST_P(Familiar, BinNumbersAreSciPys) {
+  const auto samples = to_device(device(), std::vector<float>{-1, 0, 0.5, 1, 3, 3.5, NAN});
+  EXPECT_THAT(to_vector(bin_numbers(samples, Edges{{0, 1, 3}})),
+              ::testing::ElementsAre(0, 1, 1, 2, 2, 3, 3));
+}
+
 TEST_P(Familiar, CountsAndWeighsAnyLayoutOnThreeAxes) {
   EXPECT_TRUE(rc::check([] {
     const Sizes shape = any_shape(0);

@@ -66,8 +66,9 @@ TEST_P(Clean, ItsImagesAreWhatTheySay) {
     if (model.data()[from] == 0) continue;
     for (int to = 0; to < model.size(); ++to) {
       const int north = to / 64 - from / 64;
-      restored[to] += model.data()[from] *
-                      gaussian(result.beam, (from % 64 - to % 64) * kImage.cell, north * kImage.cell);
+      restored[to] +=
+          model.data()[from] *
+          gaussian(result.beam, (from % 64 - to % 64) * kImage.cell, north * kImage.cell);
     }
   }
   EXPECT_LT(image_error(to_vector(result.restored), restored), 1e-12);
@@ -125,8 +126,10 @@ TEST_P(Clean, AnyGaussianIsItsOwnBeam) {
 }
 
 TEST_P(Clean, ABeamIsFiniteWhateverTheSpreadFunction) {
-  for (const std::vector<double>& psf : {std::vector<double>(9, 1), {0, 0, 0, 0, 1, 0, 0, 0, 0},
-                                         {0, 1, 0, 0, 1, 0, 0, 1, 0}, std::vector<double>(9, NAN)}) {
+  for (const std::vector<double>& psf : {std::vector<double>(9, 1),
+                                         {0, 0, 0, 0, 1, 0, 0, 0, 0},
+                                         {0, 1, 0, 0, 1, 0, 0, 1, 0},
+                                         std::vector<double>(9, NAN)}) {
     const Beam beam = fit_beam(matrix_on(device(), psf, {3, 3}), 1);
     EXPECT_TRUE(0.5 <= beam.minor && beam.minor <= beam.major && beam.major <= 3) << psf[1];
   }

@@ -14,7 +14,7 @@ class Imager : public DeviceTest {
  protected:
   // Adds `observed` in that many pieces.
   static DirtyImager imager_of(const Observed& observed, const Geometry& image, int pieces = 1,
- const ImagerOptions& options = kProjects) {
+                               const ImagerOptions& options = kProjects) {
     const plain::OnDevice data(device(), observed);
     DirtyImager imager(device(), image, options);
     for (int piece = 0; piece < pieces; ++piece) {
@@ -145,7 +145,8 @@ TEST_P(Imager, RefusesWhatItCannotImage) {
   EXPECT_THAT(error_of([&] { imager_of(huge, {16, 1e-4}).image(); }),
               HasSubstr("outside the range"));
   EXPECT_LT(image_error(to_vector(imager_of(huge, {16, 1e-4}, 1, {}).image()),
-                        direct_sum(huge, {16, 1e-4})), 1e-4);
+                        direct_sum(huge, {16, 1e-4})),
+            1e-4);
   EXPECT_THAT(error_of([] { DirtyImager(device(), {16, 1e-4}, {.accuracy = 0}); }),
               HasSubstr("accuracy is 0"));
 }

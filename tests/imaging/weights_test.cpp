@@ -15,7 +15,8 @@ std::vector<double> by_definition(const Observed& observed, double cell,
                                   const WeightOptions& options) {
   const auto cell_of = [&](std::size_t i) {
     const double sign = observed.v[i] < 0 ? -1 : 1;
-    return std::pair{std::floor(sign * observed.u[i] / cell), std::floor(sign * observed.v[i] / cell)};
+    return std::pair{std::floor(sign * observed.u[i] / cell),
+                     std::floor(sign * observed.v[i] / cell)};
   };
   std::map<std::pair<double, double>, double> density;
   for (std::size_t i = 0; i < observed.u.size(); ++i) density[cell_of(i)] += observed.weights[i];

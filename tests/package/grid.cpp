@@ -1,4 +1,4 @@
-// The example in docs/gridding.md.
+// The example in docs/wprojection.md.
 
 #include <cmath>
 #include <complex>

@@ -13,8 +13,8 @@ int main() try {
       tw::image_file(device, {.input = "obs.uvfits",
                               .output = "sky.fits",
                               .geometry = {.size = 256, .cell = tw::parse_angle("2arcsec")}});
-  std::cout << "peak " << report.peak.value << " Jy/beam\n";
-  return std::abs(report.peak.value - 2) < 0.01 ? 0 : 1;
+  std::cout << "peak " << report.planes[0].peak.value << " Jy/beam\n";
+  return std::abs(report.planes[0].peak.value - 2) < 0.01 ? 0 : 1;
 } catch (const std::exception& error) {
   std::cerr << error.what() << '\n';
   return 1;

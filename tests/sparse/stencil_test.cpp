@@ -226,6 +226,35 @@ TEST_P(SparseStencil, SeveralFieldsAndTheGridsOwnBits) {
   check_coupled<3>(device());
 }
 
+template <class T, int N>
+void check_weights(const Device& device) {
+  EXPECT_TRUE(rc::check([&] {
+    auto twin = Twin<N>::any(device);
+    const Tracked<T, N> in(twin, 1);
+    Tracked<T, N> out(twin, 2);
+    const Index<N> radius = any_index<N>(0, any_between(1, 2));
+    auto weights = Plain<double, N>::random(moved(radius, all_of<N>(1), 2), any_between(0, 99));
+    const auto offsets = Twin<N>::neighbours(radius, any_between(0, 1) == 0);
+    each_index(weights.all(), [&](const Index<N>& k) {
+      const bool is_used = std::ranges::count(offsets, moved(radius, k, -1)) > 0;
+      weights[k] = is_used ? std::fmod(weights[k], 7) : 0;
+    });
+    correlate(twin.grid, in.field, out.field, weights.view());
+    for (const Index<N>& cell : written_cells<N>(twin, {})) {
+      T& sum = out.known[cell] = 0;
+      for (const Index<N>& d : offsets) {
+        sum += static_cast<T>(weights[moved(d, radius)]) * in.around(cell)(d);
+      }
+    }
+    out.require_known(around(twin));
+  }));
+}
+
+TEST_P(SparseStencil, AnyWeights) {
+  check_weights<double, 2>(device());
+  check_weights<float, 3>(device());
+}
+
 struct Divide {
   TW_FN Word operator()(const Window<Word, 2>& u) const { return 1000 / u(0, 0); }
 };

@@ -50,7 +50,8 @@ struct Case {
     if (std::isnan(n)) return NAN;
     const std::int64_t row = sample[0];
     const Long along_w = options.ignore_w ? 0 : -w[row] * (l * l + m * m) / (1 + n);
-    const Long turns = (u[row] * l + v[row] * m + along_w) *
+    const Long turns = ((options.flip_u ? -l : l) * u[row] + (options.flip_v ? -m : m) * v[row] +
+                        (options.flip_w ? -along_w : along_w)) *
                        (frequencies.empty() ? 1 : frequencies[sample[1]] / 299792458.0L);
     if (!std::isfinite(turns) || (!mask.empty() && mask[row * channels() + sample[1]] == 0))
       return 0;
@@ -151,6 +152,9 @@ void check_any(const Device& device, int most_digits) {
     c.options.epsilon = std::min(c.options.epsilon, 0.1);
     c.options.ignore_w = any_between(0, 9) == 0;
     c.options.divide_by_n = field < 0.7 && any_between(0, 3) == 0;
+    for (bool* flips : {&c.options.flip_u, &c.options.flip_v, &c.options.flip_w}) {
+      *flips = any_between(0, 1) == 0;
+    }
     c.layout = *rc::gen::elementOf(kLayouts);
     for (int k = any_between(-2, 3); k > 0; --k) c.frequencies.push_back(any_between(1, 9) * 4e7);
     const double most_w =

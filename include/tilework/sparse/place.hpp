@@ -36,12 +36,12 @@ inline constexpr detail::sparse::Either<false> keep{};
 namespace detail::sparse {
 
 template <class Combine>
-const Combine& operator_of(const Combine& combine) {
+Combine operator_of(const Combine& combine) {
   return combine;
 }
 
 template <class T, class Combine>
-const Combine& operator_of(const Reduction<T, Combine>& reduction) {
+Combine operator_of(const Reduction<T, Combine>& reduction) {
   return reduction.combine;
 }
 

@@ -1,0 +1,216 @@
+#include "tilework/imaging.hpp"
+
+#include <nanobind/stl/filesystem.h>
+
+#include "io/staged_file.hpp"
+#include "tilework/io.hpp"
+#include "uvw.hpp"
+
+namespace tilework::python {
+namespace {
+
+constexpr std::int64_t kPiece = 1 << 20;
+
+// The first `rows` of an array that was made for more.
+template <class T, int N>
+nb::object first_rows(Array<T, N> array, std::int64_t rows) {
+  Result result(std::move(array));
+  result.shape[0] = rows;
+  return hand_over({}, std::move(result));
+}
+
+nb::dict read_file(const std::filesystem::path& path, const std::optional<std::string>& field,
+                   const std::optional<std::string>& column, int stokes, std::int64_t first_channel,
+                   std::optional<std::int64_t> end_channel, double min_uv, double max_uv) {
+  VisibilityReader reader = without_gil([&] {
+    return VisibilityReader(path, {field, column, static_cast<Stokes>(stokes), first_channel,
+                                   end_channel, min_uv, max_uv});
+  });
+  std::vector<double> frequencies;
+  for (const Channel& channel : reader.channels()) frequencies.push_back(channel.frequency);
+  Array<double, 2> uvw;
+  Array<std::complex<double>, 1> values;
+  Array<double, 1> weights;
+  Array<std::int32_t, 1> channels;
+  std::int64_t count = 0;
+  const auto grow = [&]<class T, int N>(Array<T, N>& array, Index<N> shape) {
+    auto larger = Array<T, N>::uninitialized(Device::cpu(), shape);
+    std::copy_n(array.data(), count * (N == 2 ? 3 : 1), larger.data());
+    array = std::move(larger);
+  };
+  without_gil([&] {
+    const auto check_signals = signal_checker();
+    VisibilityBatch batch;
+    do {
+      // The reader's count of samples is an estimate for a file with several setups.
+      if (const std::int64_t needed = count + std::ssize(batch.u); needed >= values.size()) {
+        const std::int64_t room = std::max(reader.samples(), needed * 3 / 2) + 1;
+        grow(uvw, {room, 3});
+        grow(values, {room});
+        grow(weights, {room});
+        grow(channels, {room});
+      }
+      for (std::size_t k = 0; k < batch.u.size(); ++k, ++count) {
+        uvw(count, 0) = batch.u[k];
+        uvw(count, 1) = batch.v[k];
+        uvw(count, 2) = batch.w[k];
+        values(count) = batch.values[k];
+        weights(count) = batch.weights[k];
+        channels(count) = batch.channels[k];
+      }
+      check_signals(0);
+    } while (reader.read(batch, kPiece));
+  });
+  nb::dict all;
+  all["uvw"] = first_rows(std::move(uvw), count);
+  all["values"] = first_rows(std::move(values), count);
+  all["weights"] = first_rows(std::move(weights), count);
+  all["channels"] = first_rows(std::move(channels), count);
+  all["frequencies"] = hand_over({}, to_device(Device::cpu(), frequencies));
+  all["observation"] = reader.observation();
+  all["warnings"] = reader.warnings();
+  return all;
+}
+
+// The data in double.
+class Data {
+ public:
+  Data(const Target& target, const Given& uvw, const Given& values, const Given& weights)
+      : uvw_(target, "uvw", uvw), weights_(target, "weights", weights) {
+    if (is_complex_double("values", values)) {
+      values_ = view_of<std::complex<double>, 1>(target, "values", values);
+      return;
+    }
+    const auto narrow = view_of<std::complex<float>, 1>(target, "values", values);
+    wide_ = Array<std::complex<double>, 1>::uninitialized(target.device, narrow.shape());
+    convert(View(target.device, reinterpret_cast<const float*>(narrow.data()),
+                 Index{narrow.size(), 2}, Index{2 * narrow.stride(0), 1}),
+            reinterpret_cast<double*>(wide_.data()));
+    values_ = wide_;
+  }
+
+  Visibilities all() const { return {columns_of(uvw_.view()), values_, weights_.view()}; }
+
+ private:
+  Reals<double, 2> uvw_;
+  Reals<double, 1> weights_;
+  Array<std::complex<double>, 1> wide_;
+  View<const std::complex<double>, 1> values_;
+};
+
+struct Settings {
+  Geometry geometry;
+  ImagerOptions imager;
+  WeightOptions weights;
+  CleanOptions clean;
+  bool wants_psf = false;
+};
+
+Settings settings_of(const nb::dict& given) {
+  const auto number = [&](const char* name) { return nb::cast<double>(given[name]); };
+  const auto whole = [&](const char* name) { return nb::cast<std::int64_t>(given[name]); };
+  return {{whole("size"), number("cell")},
+          {static_cast<Gridder>(whole("gridder")), number("accuracy")},
+          {static_cast<Weighting>(whole("weight")), number("robust"), number("weight_padding"),
+           number("taper")},
+          {whole("niter"), number("gain"), number("threshold"), number("mgain")},
+          nb::cast<bool>(given["psf"])};
+}
+
+// Without CLEAN, the dirty image is `restored`.
+CleanResult image_of(Visibilities data, Settings& settings) {
+  const Device device = data.values.device();
+  const Geometry geometry = settings.geometry =
+      choose_geometry(baseline_range(data.uvw), settings.geometry);
+  auto weights = Array<double, 1>::uninitialized(device, data.weights.shape());
+  ImagingWeights weighting(device, geometry, settings.weights);
+  weighting.add(data);
+  weighting.apply(data, weights);
+  data.weights = weights;
+  if (settings.clean.iterations != 0) {
+    return clean(data, geometry, settings.clean, settings.imager, signal_checker());
+  }
+  CleanResult result;
+  const auto dirty = [&] {
+    DirtyImager imager(device, geometry, settings.imager);
+    imager.add(data, signal_checker());
+    result.counts = imager.counts();
+    return imager.image();
+  };
+  if (settings.wants_psf) {
+    const auto one = to_device(device, std::vector<std::complex<double>>{1});
+    const auto values = std::exchange(data.values, {device, one.data(), weights.shape(), {0}});
+    result.psf = dirty();
+    result.beam = fit_beam(result.psf, geometry.cell);
+    data.values = values;
+  }
+  result.restored = dirty();
+  return result;
+}
+
+nb::dict make_image(const Target& target, const Given& uvw, const Given& values,
+                    const Given& weights, const nb::dict& given) {
+  Settings settings = settings_of(given);
+  CleanResult result =
+      without_gil([&] { return image_of(Data(target, uvw, values, weights).all(), settings); });
+  nb::dict all;
+  const Beam& beam = result.beam;
+  all["beam"] = result.psf.empty() ? nb::none()
+                                   : nb::object(nb::make_tuple(beam.major, beam.minor, beam.angle));
+  for (const auto& [name, image] : {std::pair{"image", &result.restored},
+                                    {"psf", &result.psf},
+                                    {"model", &result.model},
+                                    {"residual", &result.residual}}) {
+    all[name] = image->empty() ? nb::none() : hand_over(target, std::move(*image));
+  }
+  all["cell"] = settings.geometry.cell;
+  all["visibilities"] = result.counts.used;
+  all["skipped"] = result.counts.skipped;
+  all["sum_weights"] = result.counts.sum_weights;
+  all["iterations"] = result.summary.iterations;
+  all["has_diverged"] = result.summary.has_diverged;
+  return all;
+}
+
+void write_image(const std::filesystem::path& path, const Given& image, double cell,
+                 const std::optional<Observation>& observation, const std::vector<double>& beam,
+                 bool is_double) {
+  FitsImageOptions options{.is_double = is_double};
+  if (!beam.empty()) options.beam = {beam.at(0), beam.at(1), beam.at(2)};
+  write_fits_image(path, view_of<double, 2>({}, "image", image), cell,
+                   observation.value_or(Observation{}), options);
+}
+
+// Text from a file need not be UTF-8.
+auto text_of(std::string Observation::* member) {
+  return [member](const Observation& own) {
+    return nb::steal<nb::str>(
+        PyUnicode_DecodeUTF8((own.*member).data(), std::ssize(own.*member), "replace"));
+  };
+}
+
+}  // namespace
+
+void bind_imaging(nb::module_& module) {
+  const nb::arg any;
+  const auto optional = nb::arg().none();
+  nb::class_<Observation>(module, "Observation", "What a file says of its observation.")
+      .def_prop_ro("object", text_of(&Observation::object))
+      .def_prop_ro("telescope", text_of(&Observation::telescope))
+      .def_prop_ro("date", text_of(&Observation::date))
+      .def_ro("ra", &Observation::ra, "Of the phase centre, in radians.")
+      .def_ro("dec", &Observation::dec)
+      .def_ro("frequency", &Observation::frequency, "The middle of the band, in Hz.")
+      .def_ro("bandwidth", &Observation::bandwidth);
+  module.def("read_visibilities", read_file, any, optional, optional, any, any, optional, any, any);
+  module.def("image", make_image);
+  module.def("write_image", write_image, any, any, any, optional, any, any,
+             nb::call_guard<nb::gil_scoped_release>());
+  module.def("check_output",
+             [](const std::filesystem::path& path, const std::filesystem::path& input) {
+               detail::check_output(path, {input});
+             });
+  module.def("parse_angle", [](const std::string& text) { return parse_angle(text); });
+}
+
+}  // namespace tilework::python

@@ -1,0 +1,249 @@
+#include "tilework/sparse.hpp"
+
+#include "arrays.hpp"
+#include "tilework/porous.hpp"
+
+namespace tilework::python {
+namespace {
+
+using Released = nb::call_guard<nb::gil_scoped_release>;
+
+// Its corners, one after the other.
+using Corners = std::vector<Numbers>;
+
+template <int N>
+Box<N> box_of(const Corners& corners) {
+  return {index_of<N>("the box", corners.at(0)), index_of<N>("the box", corners.at(1))};
+}
+
+template <int N>
+std::optional<Box<N>> box_of(const std::optional<Corners>& corners) {
+  return corners ? std::optional(box_of<N>(*corners)) : std::nullopt;
+}
+
+template <int N>
+Numbers numbers_of(const Index<N>& index) {
+  Numbers numbers(N);
+  for (int axis = 0; axis < N; ++axis) numbers[axis] = index[axis];
+  return numbers;
+}
+
+// Rows of integers as a list of cells: the array itself if it is one, or else a copy.
+template <int N>
+class CellList {
+ public:
+  CellList(const Target& target, const Given& rows) {
+    const AnyView numbers = any_view(target, "coordinates", rows);
+    if (rows.size() > 0 && detail::is_floating(numbers.type()))
+      wrong_type("coordinates", rows, "integers");
+    detail::require(rows.ndim() == 2 && rows.shape(1) == N, "coordinates has shape ",
+                    detail::format_shape(numbers.shape()), "; expected rows of ", N);
+    const void* data = rows.data();
+    if (!holds<std::int64_t>(rows) || rows.stride(1) != 1 || rows.stride(0) != N) {
+      copy_ = Array<std::int64_t, 1>::uninitialized(target.device, {numbers.size()});
+      convert(numbers, copy_.data());
+      data = copy_.data();
+    }
+    view_ = {target.device, static_cast<const Index<N>*>(data), {rows.shape(0)}};
+  }
+
+  const View<const Index<N>, 1>& view() const { return view_; }
+
+ private:
+  Array<std::int64_t, 1> copy_;
+  View<const Index<N>, 1> view_;
+};
+
+template <int N>
+void insert_mask(const Target& target, SparseGrid<N>& grid, const Given& mask,
+                 const Numbers& origin) {
+  if (detail::is_floating(any_view(target, "mask", mask).type()))
+    wrong_type("mask", mask, "integers");
+  const auto insert_as = [&]<class T>(T /*type*/) {
+    if (mask.itemsize() != sizeof(T)) return;
+    grid.insert_mask(bytes_as<const T, N>(target, "mask", mask), index_of<N>("origin", origin));
+  };
+  insert_as(std::uint8_t{});
+  insert_as(std::uint16_t{});
+  insert_as(std::uint32_t{});
+  insert_as(std::uint64_t{});
+}
+
+// A star's radius is known only at run time here.
+template <int N>
+detail::Reach reach_of(const Numbers& radius, bool is_star) {
+  detail::Reach reach = detail::as_reach<N>(index_of<N>("radius", radius));
+  reach.is_star = is_star;
+  return reach;
+}
+
+template <class T, int N>
+void bind_field(nb::module_& module, const char* name) {
+  using Field = SparseField<T, N>;
+  using Grid = SparseGrid<N>;
+  const nb::arg any;
+  const auto optional = nb::arg().none();
+  nb::class_<Field>(module, name)
+      .def(nb::init<const Grid&, T>(), Released())
+      .def("clone", &Field::clone, Released())
+      .def(
+          "values",
+          [](const Field& field, const Target& target, int which,
+             const std::optional<Corners>& box) {
+            return computed(
+                target, [&] { return field.values(static_cast<Cells>(which), box_of<N>(box)); });
+          },
+          any, any, optional)
+      .def("at",
+           [](const Field& field, const Target& target, const Given& cells) {
+             return computed(target, [&] { return field.at(CellList<N>(target, cells).view()); });
+           })
+      .def("to_dense",
+           [](const Field& field, const Target& target, const Corners& box) {
+             return computed(target, [&] { return field.to_dense(box_of<N>(box)); });
+           })
+      .def(
+          "assign",
+          [](Field& field, const Target& target, const Given& dense, const Numbers& origin) {
+            field.assign(Reals<T, N>(target, "array", dense).view(), index_of<N>("origin", origin));
+          },
+          Released())
+      .def(
+          "insert",
+          [](Field& field, const Target& target, const Given& rows, const Given& given, Grid& grid,
+             const std::string& combine) {
+            const CellList<N> cells(target, rows);
+            const Reals<T, 1> values(target, "values", given);
+            if (combine == "sum") return insert_sums(grid, cells.view(), field, values.view());
+            if (combine == "keep") return insert(grid, cells.view(), field, values.view(), keep);
+            insert(grid, cells.view(), field, values.view(), replace);
+          },
+          Released())
+      .def(
+          "correlate",
+          [](const Field& field, const Grid& grid, Field& out, const Given& weights,
+             std::int64_t steps, const std::optional<Corners>& box) {
+            correlate(grid, field, out, view_of<double, N>({}, "weights", weights),
+                      {.steps = steps, .box = box_of<N>(box)});
+          },
+          any, any, any, any, optional, Released());
+}
+
+template <int N>
+void bind_grid(nb::module_& module, const char* name) {
+  using Grid = SparseGrid<N>;
+  const nb::arg any;
+  const auto optional = nb::arg().none();
+  nb::class_<Grid>(module, name)
+      .def(nb::new_([](const Target& target) { return Grid(target.device); }))
+      .def(
+          "clone", [](const Grid& grid) { return grid.clone(); }, Released())
+      .def(
+          "insert",
+          [](Grid& grid, const Target& target, const Given& cells) {
+            grid.insert(CellList<N>(target, cells).view());
+          },
+          Released())
+      .def(
+          "insert_box", [](Grid& grid, const Corners& box) { grid.insert(box_of<N>(box)); },
+          Released())
+      .def(
+          "insert_mask",
+          [](Grid& grid, const Target& target, const Given& mask, const Numbers& origin) {
+            insert_mask(target, grid, mask, origin);
+          },
+          Released())
+      .def("merge", &Grid::merge, Released())
+      .def(
+          "remove",
+          [](Grid& grid, const std::vector<Corners>& given) {
+            std::vector<Box<N>> boxes(given.size());
+            for (std::size_t k = 0; k < given.size(); ++k) boxes[k] = box_of<N>(given[k]);
+            grid.remove(boxes);
+          },
+          Released())
+      .def(
+          "dilate",
+          [](Grid& grid, const Numbers& radius, bool is_star) {
+            detail::sparse::dilate(state_of(grid), reach_of<N>(radius, is_star));
+          },
+          Released())
+      .def(
+          "erode",
+          [](Grid& grid, const Numbers& radius, bool is_star) {
+            detail::sparse::erode(state_of(grid), reach_of<N>(radius, is_star));
+          },
+          Released())
+      .def(
+          "tag_boundaries",
+          [](Grid& grid, const Numbers& radius, bool is_star) {
+            detail::sparse::tag_boundaries(state_of(grid), reach_of<N>(radius, is_star), nullptr);
+          },
+          Released())
+      .def("clear_tags", &Grid::clear_tags, Released())
+      .def(
+          "level",
+          [](const Grid& grid, const Numbers& given, bool is_finer) {
+            const Index<N> offset = index_of<N>("offset", given);
+            return is_finer ? grid.refined(offset) : grid.coarsened(offset);
+          },
+          Released())
+      .def(
+          "count",
+          [](const Grid& grid, int which, const std::optional<Corners>& box) {
+            return grid.count(static_cast<Cells>(which), box_of<N>(box));
+          },
+          any, optional, Released())
+      .def(
+          "coordinates",
+          [](const Grid& grid, const Target& target, int which, const std::optional<Corners>& box) {
+            return computed(target, [&] {
+              return grid.coordinates(static_cast<Cells>(which), box_of<N>(box));
+            });
+          },
+          any, any, optional)
+      .def("contains",
+           [](const Grid& grid, const Target& target, const Given& cells, int which) {
+             return computed(target, [&] {
+               return grid.contains(CellList<N>(target, cells).view(), static_cast<Cells>(which));
+             });
+           })
+      .def("to_dense",
+           [](const Grid& grid, const Target& target, const Corners& box, int which) {
+             return computed(
+                 target, [&] { return grid.to_dense(box_of<N>(box), static_cast<Cells>(which)); });
+           })
+      .def(
+          "bounds",
+          [](const Grid& grid) {
+            const Box<N> box = grid.bounds();
+            return Corners{numbers_of(box.begin), numbers_of(box.end)};
+          },
+          Released())
+      .def("block_count", &Grid::block_count);
+}
+
+// Porosity, diffusivity, tortuosity and iterations.
+nb::tuple solve(const Target& target, const Given& mask, int axis, double tolerance) {
+  const Tortuosity result = without_gil([&] {
+    SparseGrid<3> grid(target.device);
+    insert_mask(target, grid, mask, {0, 0, 0});
+    return tortuosity(grid, {{}, index_of<3>("mask", shape_of(mask))},
+                      {.axis = axis, .tolerance = tolerance, .progress = signal_checker()});
+  });
+  return nb::make_tuple(result.porosity, result.diffusivity, result.tortuosity, result.iterations);
+}
+
+}  // namespace
+
+void bind_sparse(nb::module_& module) {
+  bind_grid<2>(module, "Grid2");
+  bind_grid<3>(module, "Grid3");
+  bind_field<float, 2>(module, "Field2float32");
+  bind_field<float, 3>(module, "Field3float32");
+  bind_field<double, 2>(module, "Field2float64");
+  bind_field<double, 3>(module, "Field3float64");
+  module.def("tortuosity", solve);
+}
+
+}  // namespace tilework::python

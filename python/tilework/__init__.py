@@ -1,0 +1,78 @@
+"""Histograms, filters, radio imaging, compression and sparse grids, on a GPU or the CPU.
+
+A call runs where its first array lives, in order with the caller's stream, and returns that kind
+of array: NumPy, CuPy, PyTorch or JAX. docs/python.md is the manual.
+"""
+
+from . import _core, _places
+from ._codec import (
+    CompressedInfo,
+    compress,
+    compressed_info,
+    decompress,
+    wavelet_forward,
+    wavelet_inverse,
+)
+from ._core import Error, Observation
+from ._filters import convolve, correlate
+from ._histograms import (
+    BinnedStatisticResult,
+    bincount,
+    binned_statistic,
+    histogram,
+    histogram2d,
+    histogramdd,
+)
+from ._imaging import Beam, Image, Visibilities, image, read_measurement_set, read_uvfits
+from ._sparse import SparseField, SparseGrid, Tortuosity, tortuosity
+from ._wprojection import GridResult, WKernels, degrid_wprojection, grid_wprojection
+from ._wstacking import dirty2vis, vis2dirty
+
+__version__: str = _core.version
+
+__all__ = [
+    "Beam",
+    "BinnedStatisticResult",
+    "CompressedInfo",
+    "Error",
+    "GridResult",
+    "Image",
+    "Observation",
+    "SparseField",
+    "SparseGrid",
+    "Tortuosity",
+    "Visibilities",
+    "WKernels",
+    "bincount",
+    "binned_statistic",
+    "compress",
+    "compressed_info",
+    "convolve",
+    "correlate",
+    "decompress",
+    "degrid_wprojection",
+    "devices",
+    "dirty2vis",
+    "grid_wprojection",
+    "histogram",
+    "histogram2d",
+    "histogramdd",
+    "image",
+    "read_measurement_set",
+    "read_uvfits",
+    "release_cached_memory",
+    "tortuosity",
+    "vis2dirty",
+    "wavelet_forward",
+    "wavelet_inverse",
+]
+
+
+def devices() -> list[str]:
+    """Those that can be used here: "cpu", and then each GPU as "cuda:N"."""
+    return _core.devices()
+
+
+def release_cached_memory(device: str = "cuda") -> None:
+    """Hands the GPU memory that tilework has freed back to the driver, for other libraries."""
+    _core.Target(_places.index_of_device(device), 0, None, 0).release_cached_memory()

@@ -1,0 +1,71 @@
+"""A Zarr 3 codec. Zarr finds it by itself to read; to write, give it as the serializer:
+
+zarr.create_array(path, data=volume, serializer=TileworkCodec(abs_error=1e-3), compressors=None)
+"""
+
+import asyncio
+import math
+from dataclasses import dataclass
+from typing import Self
+
+from zarr.abc.codec import ArrayBytesCodec
+from zarr.core.array_spec import ArraySpec
+from zarr.core.buffer import Buffer, NDBuffer
+from zarr.core.common import JSON
+
+from ._codec import compress, compressed_info, decompress
+from ._places import Array, Foreign, type_name
+
+__all__ = ["TileworkCodec"]
+
+
+def _stored_shape(shape: tuple[int, ...]) -> tuple[int, ...]:
+    return (math.prod(shape[:-2]), *shape[-2:]) if len(shape) > 3 else shape or (1,)
+
+
+@dataclass(frozen=True)
+class TileworkCodec(ArrayBytesCodec):
+    """Compresses chunks of float32 or float64 within `abs_error`, or `rel_error` of their range."""
+
+    is_fixed_size = False
+
+    abs_error: float | None = None
+    rel_error: float | None = None
+
+    def __post_init__(self) -> None:
+        compress([0.0], self.abs_error, self.rel_error)  # It checks the bound.
+
+    @classmethod
+    def from_dict(cls, data: dict[str, JSON]) -> Self:
+        configuration: Foreign = data.get("configuration", {})
+        return cls(**configuration)
+
+    def to_dict(self) -> dict[str, JSON]:
+        bounds = {"abs_error": self.abs_error, "rel_error": self.rel_error}
+        given = {name: float(bound) for name, bound in bounds.items() if bound is not None}
+        return {"name": "tilework", "configuration": given}
+
+    def evolve_from_array_spec(self, array_spec: ArraySpec) -> Self:
+        name = type_name(array_spec.dtype.to_native_dtype())
+        if name not in ("float32", "float64"):
+            raise TypeError(f"the array holds {name}; expected float32 or float64")
+        return self
+
+    def compute_encoded_size(self, input_byte_length: int, chunk_spec: ArraySpec) -> int:
+        raise NotImplementedError("the size of a compressed chunk depends on its values")
+
+    async def _encode_single(self, chunk_data: NDBuffer, chunk_spec: ArraySpec) -> Buffer:
+        values: Array = chunk_data.as_ndarray_like()
+        values = values.astype(type_name(chunk_spec.dtype.to_native_dtype()), copy=False)
+        values = values.reshape(_stored_shape(chunk_spec.shape))
+        data = await asyncio.to_thread(compress, values, self.abs_error, self.rel_error)
+        return chunk_spec.prototype.buffer.from_array_like(data)
+
+    async def _decode_single(self, chunk_data: Buffer, chunk_spec: ArraySpec) -> NDBuffer:
+        data: Array = chunk_data.as_array_like()
+        data = data.view("uint8")
+        expected = (_stored_shape(chunk_spec.shape), type_name(chunk_spec.dtype.to_native_dtype()))
+        if (found := compressed_info(data)[:2]) != expected:
+            raise ValueError(f"a chunk holds {found}; expected {expected}")
+        values = await asyncio.to_thread(decompress, data)
+        return chunk_spec.prototype.nd_buffer.from_ndarray_like(values.reshape(chunk_spec.shape))
