@@ -37,6 +37,10 @@ if(TILEWORK_FUZZ)
   add_link_options(-fsanitize=address,undefined)
 endif()
 
+if(SKBUILD)
+  message(STATUS "tilework: if a library is not found, `make packages` installs them all")
+endif()
+
 include(GNUInstallDirs)
 include(cmake/cuda.cmake)
 include(cmake/dependencies.cmake)

@@ -2,6 +2,8 @@
 
 import gc
 import signal
+import subprocess
+import sys
 import threading
 import time
 
@@ -98,6 +100,17 @@ def test_other_threads_run_meanwhile():
         turns += 1
         time.sleep(0.001)
     assert turns > 5
+
+
+def test_a_forked_process_does_not_wait_for_its_parents_threads():
+    program = """
+import multiprocessing, numpy, tilework
+arguments = (numpy.ones((999, 999)), [[1, 1]])
+tilework.correlate(*arguments)
+with multiprocessing.get_context("fork").Pool(1) as pool:
+    print(pool.apply_async(tilework.correlate, arguments).get(30).min())
+"""
+    assert subprocess.check_output([sys.executable, "-c", program]) == b"2.0\n"
 
 
 def test_a_signal_stops_long_work():
