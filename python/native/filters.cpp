@@ -1,65 +1,77 @@
 #include "arrays.hpp"
-#include "core/number_types.hpp"
 #include "tilework/loops.hpp"
 
 namespace tilework::python {
 namespace {
 
-struct Filter {
-  const Target& target;
-  const Given& input;
-  const Given& weights;
-  const std::optional<Writable>& output;
-  bool convolves;
-  int mode;
-  double outside;
-  const Numbers& origin;
-};
+using detail::Untyped;
 
-template <class T, int N>
-Result filter_as(const Filter& filter) {
-  const Target& target = filter.target;
-  const View<const T, N> in = view_of<T, N>(target, "input", filter.input);
-  const Reals<double, N> given(target, "weights", filter.weights);
-  View<const double, N> weights = given.view();
-  CorrelateOptions<N> options{static_cast<Boundary>(filter.mode), filter.outside,
-                              index_of<N>("origin", filter.origin)};
-  if (filter.convolves && !weights.empty()) {
-    Index<N> strides;
-    const double* last = weights.data();
-    for (int axis = 0; axis < N; ++axis) {
-      strides[axis] = -weights.stride(axis);
-      last += (weights.shape(axis) - 1) * weights.stride(axis);
-      options.origin[axis] = -options.origin[axis] - (weights.shape(axis) + 1) % 2;
-    }
-    weights = {weights.device(), last, weights.shape(), strides};
+Untyped untyped_of(const AnyView& array) {
+  Untyped own{array.device(), array.data(), {1, 1, 1}, {}, size_of(array.type())};
+  const int rank = static_cast<int>(array.shape().size());
+  for (int axis = 0; axis < rank; ++axis) {
+    own.shape[3 - rank + axis] = array.shape()[axis];
+    own.strides[3 - rank + axis] = array.strides()[axis];
   }
-  if (filter.output) {
-    const View<T, N> out = view_of<T, N>(target, "output", *filter.output);
-    const bool overlaps = detail::overlaps(detail::untyped(in), detail::untyped(out));
-    const Array<T, N> apart = overlaps ? to_device(target.device, in) : Array<T, N>();
-    correlate(overlaps ? apart.view() : in, out, weights, options);
-    return {};
-  }
-  auto out = Array<T, N>::uninitialized(target.device, in.shape());
-  correlate(in, out, weights, options);
-  return out;
+  return own;
 }
 
-// With an output, it returns None.
+detail::NumberKind kind_of(const Given& array) {
+  using Code = nb::dlpack::dtype_code;
+  const auto code = static_cast<Code>(array.dtype().code);
+  return code == Code::Float ? detail::NumberKind::floating
+         : code == Code::Int ? detail::NumberKind::signed_integer
+                             : detail::NumberKind::unsigned_integer;
+}
+
+void reverse_weights(detail::Correlation& call) {
+  Untyped& weights = call.weights;
+  for (int axis = 0; axis < 3; ++axis) {
+    weights.data = static_cast<const std::byte*>(weights.data) +
+                   (weights.shape[axis] - 1) * weights.strides[axis] * weights.cell_bytes;
+    weights.strides[axis] = -weights.strides[axis];
+    call.origin[axis] = -call.origin[axis] - (weights.shape[axis] + 1) % 2;
+  }
+}
+
+// An output has the input's type, and then None is returned.
 nb::object apply_filter(const Target& target, const Given& input, const Given& weights,
                         const std::optional<Writable>& output, bool convolves, int mode,
                         double outside, const Numbers& origin) {
   return computed(target, [&] {
-    const Filter filter{target, input, weights, output, convolves, mode, outside, origin};
-    const std::size_t rank = input.ndim();
+    const Device& device = target.device;
+    const int rank = static_cast<int>(input.ndim());
     detail::require(1 <= rank && rank <= 3, "input has ", rank, " axes; expected 1 to 3");
-    Result result;
-    detail::with_number_type(any_view(target, "input", input).type(), [&]<class T>(T /*type*/) {
-      result = (rank == 1   ? filter_as<T, 1>
-                : rank == 2 ? filter_as<T, 2>
-                            : filter_as<T, 3>)(filter);
-    });
+    require_rank("weights", weights, rank);
+    const AnyView in = any_view(target, "input", input);
+    AnyView taps = any_view(target, "weights", weights);
+    Array<double, 1> converted;
+    if (!detail::is_floating(taps.type())) {
+      converted = Array<double, 1>::uninitialized(device, {taps.size()});
+      convert(taps, converted.data());
+      taps = {device, NumberType::float64, converted.data(), taps.shape()};
+    }
+    Result result = output ? Result() : Result(device, input.dtype(), in.shape());
+    const AnyView out = output ? any_view(target, "output", Given(*output))
+                               : AnyView(device, in.type(), result.data, in.shape());
+    require_rank("output", output ? Given(*output) : input, rank);
+    detail::Correlation call{rank,
+                             kind_of(input),
+                             untyped_of(in),
+                             untyped_of(out),
+                             untyped_of(taps),
+                             static_cast<Boundary>(mode),
+                             outside,
+                             {}};
+    for (int axis = 0; axis < rank; ++axis) call.origin[3 - rank + axis] = origin.at(axis);
+    if (convolves && taps.size() > 0) reverse_weights(call);
+    Result apart;
+    if (output && detail::overlaps(call.input, call.output)) {
+      apart = Result(device, input.dtype(), in.shape());
+      const Untyped copied = untyped_of({device, in.type(), apart.data, in.shape()});
+      detail::copy_cells(std::exchange(call.input, copied), copied, {{}, copied.shape});
+    }
+    detail::correlate(call);
     return result;
   });
 }

@@ -68,6 +68,8 @@ class Place:
         """An argument as the compiled calls take it. What is on the host goes to the device."""
         if value is None:
             return None
+        if self.index >= 0 and _library_of(type(value)) == self.library.__name__ == "cupy":
+            return self.export(value)  # The compiled call checks its device.
         other = place_of(value)
         if other.index >= 0 and other is not self:
             raise ValueError(
@@ -176,7 +178,7 @@ def _torch_place(index: int) -> Place:
 
 
 @cache
-def _library_of(kind: type) -> str:
+def _library_of(kind: Foreign) -> str:
     for base in kind.__mro__:
         if (name := base.__module__.partition(".")[0]) in ("numpy", "cupy", "torch"):
             return name
@@ -186,7 +188,7 @@ def _library_of(kind: type) -> str:
 
 def place_of(value: Array) -> Place:
     """Where an argument lives, on the caller's current stream."""
-    library = _library_of(type(value))  # type: ignore[arg-type]
+    library = _library_of(type(value))
     if library == "numpy":
         return HOST
     if library == "cupy":
@@ -202,7 +204,7 @@ def place_of(value: Array) -> Place:
 
 def array_of(value: Array) -> Array:
     """Any library's array as it is, and anything else as NumPy's."""
-    return np.asarray(value) if _library_of(type(value)) == "numpy" else value  # type: ignore[arg-type]
+    return np.asarray(value) if _library_of(type(value)) == "numpy" else value
 
 
 def doubles_of(value: Array) -> Array:
@@ -210,7 +212,7 @@ def doubles_of(value: Array) -> Array:
     place = place_of(value)
     if place.index >= 0:
         return _core.download(place.target, place.export(value))
-    return np.array(value, order="C").astype(float, casting="same_kind", copy=False)
+    return on_host(value).astype(float, order="C", casting="same_kind")
 
 
 def index_of_device(device: object) -> int:

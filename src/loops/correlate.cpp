@@ -102,7 +102,8 @@ void correlate_as(const Correlation& call) {
   };
   Correlator<T> job{memory(call.input, static_cast<const T*>(nullptr)),
                     memory(call.output, static_cast<T*>(nullptr)),
-                    memory(call.weights, static_cast<const double*>(nullptr)),
+                    memory(call.weights, static_cast<const float*>(nullptr)),
+                    call.weights.cell_bytes == sizeof(double),
                     call.weights.shape,
                     {},
                     {call.input.shape, {{}, call.input.shape}, call.boundary},
@@ -110,6 +111,7 @@ void correlate_as(const Correlation& call) {
   Index<3> radius;
   double tile_cells = 1;
   for (int axis = 0; axis < 3; ++axis) {
+    job.weights.strides[axis] *= job.has_double_weights ? 2 : 1;
     job.before[axis] = job.weights_shape[axis] / 2 + call.origin[axis];
     radius[axis] = job.weights_shape[axis] / 2;
     tile_cells *= 2 * static_cast<double>(radius[axis]) + 1;

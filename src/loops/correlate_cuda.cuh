@@ -14,14 +14,14 @@ inline constexpr int kSummed = 8;
 /// Adds `Count` weights that are one above another, from `first` down, to cells that are `step`
 /// apart. If `Count` is more than 1, so are rows.
 template <int Count, class T, class Sum>
-__device__ __forceinline__ void add_weights(const Correlator<T>& job, const double* first,
+__device__ __forceinline__ void add_weights(const Correlator<T>& job, const float* first,
                                             const Sum* cells, int step, Sum (&sums)[kSummed]) {
   Sum values[kSummed + Count - 1];
 #pragma unroll
   for (int k = 0; k < kSummed + Count - 1; ++k) values[k] = cells[k * step];
 #pragma unroll
   for (int down = 0; down < Count; ++down) {
-    const auto weight = static_cast<Sum>(first[down * job.weights.strides[1]]);
+    const auto weight = job.weight_at(first + down * job.weights.strides[1]);
     if (weight == 0) continue;
 #pragma unroll
     for (int k = 0; k < kSummed; ++k) sums[k] = job.add_product(sums[k], weight, values[k + down]);
@@ -40,7 +40,7 @@ __device__ void sum_cells(const Correlator<T>& job, const SharedTile& tile, cons
                         : rows - y == 2                                              ? 2
                         : (rows - y) % 4 == 0                                        ? 4
                                                                                      : 3;
-      const double* weight = job.weights.at({z, y, 0});
+      const float* weight = job.weights.at({z, y, 0});
       const Sum* cells = corner + (z * tile.plane() + y * tile.row());
       const auto add_row = [&]<int Count>() {
 #pragma unroll 1

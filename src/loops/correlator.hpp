@@ -15,7 +15,8 @@ struct Correlator {
 
   Strided<const T> input;
   Strided<T> output;
-  Strided<const double> weights;
+  Strided<const float> weights;  // A double counts as two.
+  bool has_double_weights;
   Index<3> weights_shape;
   Index<3> before;  // The weights that come before the cell itself.
   Domain domain;
@@ -34,7 +35,10 @@ struct Correlator {
     return cells;
   }
 
-  TW_FN Sum weight(const Index<3>& which) const { return static_cast<Sum>(*weights.at(which)); }
+  TW_FN Sum weight_at(const float* place) const {
+    return has_double_weights ? static_cast<Sum>(*reinterpret_cast<const double*>(place)) : *place;
+  }
+  TW_FN Sum weight(const Index<3>& which) const { return weight_at(weights.at(which)); }
 
   TW_FN Sum read(Index<3> cell) const {
     for (int axis = 0; axis < 3; ++axis) {

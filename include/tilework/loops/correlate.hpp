@@ -30,7 +30,7 @@ struct Correlation {
   NumberKind kind;
   Untyped input;
   Untyped output;
-  Untyped weights;
+  Untyped weights;  // Floats or doubles.
   Boundaries<3> boundary;
   double outside;
   Index<3> origin;
