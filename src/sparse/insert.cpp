@@ -72,6 +72,19 @@ struct Unite {
   TW_FN void operator()(std::int64_t word) const { bits[word] |= other[word]; }
 };
 
+struct Differs {
+  GridView grid;
+  const Word* cells;
+  const Word* padding;  // It may be null.
+
+  TW_FN std::int64_t operator()(std::int64_t word) const {
+    const Word tags = padding != nullptr ? padding[word] : 0;
+    return cells[word] != grid.present[word] || tags != word_of_kind(grid, Cells::padding, word)
+               ? 1
+               : 0;
+  }
+};
+
 struct Encode {
   std::int64_t* slots;
   const Word* held;
@@ -179,7 +192,13 @@ std::vector<Places> insert_sets(Grid& grid, std::span<const Arrival> arrivals, b
     }
     add(cells, padding, arrival, replaces_tags);
   }
-  grid.set_cells(std::move(cells), std::move(padding));
+  // An exchange that brings nothing new must leave the version alone, or a packer of this grid
+  // would send its cells again, and so on for ever.
+  if (blocks->count() > grid.blocks().count() ||
+      reduce(grid.device(), blocks->words(),
+             Differs{grid.view(), cells.bits.data(), padding.data()}, sum<std::int64_t>) > 0) {
+    grid.set_cells(std::move(cells), std::move(padding));
+  }
   return places;
 }
 

@@ -72,6 +72,15 @@ TEST_P(SparsePack, ARepeatMovesValuesAlone) {
   EXPECT_EQ(to_vector(to.words.values()), to_vector(from.words.values()));
 }
 
+TEST_P(SparsePack, AGridThatWrapsOntoItselfSettlesToValuesAlone) {
+  Twin<2> twin(device());
+  twin.scatter({{}, {4, 4}}, 16, 1);
+  SparsePacker<2> packer(twin.grid, {{{}, {1, 4}}});
+  SparseUnpacker<2> unpacker(twin.grid, {Index{4, 0}});
+  for (int round = 0; round < 2; ++round) unpacker.unpack(packer.pack(twin.words), twin.words);
+  EXPECT_EQ(packer.pack(twin.words)[0].size(), 64 + 4 * 4);
+}
+
 TEST_P(SparsePack, ABadBufferChangesNothing) {
   Twin<3> from(device());
   Twin<3> to(device());
