@@ -13,6 +13,12 @@ target_include_directories(tilework-bench PRIVATE ${PROJECT_SOURCE_DIR}/tests) #
 target_link_libraries(tilework-bench PRIVATE tilework::tilework benchmark::benchmark Boost::headers
                                              ${TILEWORK_ZFP})
 
+if(TILEWORK_HAS_MPI)
+  add_executable(tilework-scaling)
+  tilework_sources(tilework-scaling SOURCES scaling.cpp)
+  target_link_libraries(tilework-scaling PRIVATE tilework::mpi)
+endif()
+
 # One more baseline, where it is installed.
 find_path(TILEWORK_NANOVDB nanovdb/NanoVDB.h)
 if(TILEWORK_NANOVDB)

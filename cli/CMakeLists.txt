@@ -4,10 +4,14 @@ find_package(nlohmann_json 3 CONFIG REQUIRED)
 
 add_executable(tilework_cli)
 tilework_sources(tilework_cli SOURCES codec_commands.cpp devices_command.cpp histogram_command.cpp
-                                      main.cpp radio_commands.cpp radio_options.cpp
+                                      launcher.cpp main.cpp radio_commands.cpp radio_options.cpp
                                       terminal.cpp text.cpp tortuosity_command.cpp)
 target_link_libraries(tilework_cli PRIVATE tilework::jobs CLI11::CLI11 fmt::fmt
                                            nlohmann_json::nlohmann_json)
+if(TILEWORK_HAS_MPI)
+  target_link_libraries(tilework_cli PRIVATE tilework::mpi)
+  set_source_files_properties(launcher.cpp PROPERTIES COMPILE_DEFINITIONS TILEWORK_MPI)
+endif()
 # The installed command finds cuFFT where the build did.
 set_target_properties(tilework_cli PROPERTIES OUTPUT_NAME tilework INSTALL_RPATH_USE_LINK_PATH ON)
 if(TILEWORK_INSTALL)

@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "commands.hpp"
+#include "launcher.hpp"
 #include "options.hpp"
 #include "terminal.hpp"
 
@@ -132,13 +133,20 @@ int run(int argc, char** argv) {
     return 2;
   }
 
-  if (image->parsed()) run_image(common.device(), image_job, common.json());
+  if (image->parsed() || tortuosity->parsed()) {
+    const bool has_succeeded = on_every_rank({argv + 1, argv + argc}, [&](const Ranks& ranks) {
+      image_job.ranks = tortuosity_job.ranks = ranks;
+      if (image->parsed()) run_image(common.device(ranks), image_job, common.json());
+      if (tortuosity->parsed()) run_tortuosity(common.device(ranks), tortuosity_job, common.json());
+    });
+    if (!has_succeeded) return 1;
+  }
   if (predict->parsed()) run_predict(common.device(), predict_job, common.json());
   if (simulate->parsed()) run_simulate(common.device(), simulate_job, common.json());
   if (histogram->parsed()) run_histogram(common.device(), histogram_job, common.json());
   if (compress->parsed()) run_compress(common.device(), compress_job, common.json());
   if (decompress->parsed()) run_decompress(common.device(), decompress_job, common.json());
-  if (tortuosity->parsed()) run_tortuosity(common.device(), tortuosity_job, common.json());
+
   if (info->parsed()) run_info(info_path, json);
   if (devices->parsed()) run_devices(json);
   detail::require(std::cout.flush().good(), "cannot write the report to standard output");

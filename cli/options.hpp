@@ -57,17 +57,18 @@ class Common {
     command.add_flag("--json", json_, "Print the report as one JSON object");
   }
 
-  Device device() const {
-    if (kind_ == "cuda") return Device::cuda(index_);
-    const Device device = kind_ == "auto" ? Device::best() : Device::cpu();
-    return device.is_cpu() ? Device::cpu(threads_) : device;
+  Device device(const Ranks& ranks = {}) const {
+    if (index_) return Device::cuda(*index_);
+    const Device device = kind_ == "cpu" ? ranks.cpu() : ranks.device();
+    if (kind_ == "cuda" && device.is_cpu()) return Device::cuda();  // It says why there is none.
+    return device.is_cpu() && threads_ > 0 ? Device::cpu(threads_) : device;
   }
 
   bool json() const { return json_; }
 
  private:
   std::string kind_ = "auto";
-  int index_ = 0;
+  std::optional<int> index_;
   int threads_ = 0;
   bool json_ = false;
 };

@@ -59,6 +59,7 @@ Json json_of(const Device& device, const ImageJob& job, const ImageReport& repor
   const bool stacks = job.imager.gridder == Gridder::wstack;
   Json json{{"device", device.kind()},
             {"device_description", device.description()},
+            {"ranks", job.ranks.size()},
             {"input", job.input.string()},
             {"output", job.output.string()},
             {"png", path_or_null(job.png)},
@@ -101,12 +102,14 @@ Json json_of(const Device& device, const ImageJob& job, const ImageReport& repor
 
 void run_image(const Device& device, const ImageJob& job, bool json) {
   const ImageReport report = with_progress(image_file, device, job);
+  if (job.ranks.rank() != 0) return;
   for (const std::string& warning : report.warnings) {
     print_message("warning", job.input.string() + ": " + warning);
   }
   if (json) return print_json(json_of(device, job, report));
   const Observation& observation = report.observation;
   const PlaneReport& plane = brightest(report);
+  if (job.ranks.size() > 1) print_row("ranks", "{}", job.ranks.size());
   print_row("device", "{} ({})", device_name(device), device.description());
   print_row("observation", "{} at {:.6g} MHz, Stokes {} from {}{}",
             observation.object.empty() ? "unnamed" : observation.object,

@@ -7,9 +7,11 @@ namespace tilework::cli {
 
 void run_tortuosity(const Device& device, const TortuosityJob& job, bool json) {
   const TortuosityReport report = with_progress(tortuosity_file, device, job);
+  if (job.ranks.rank() != 0) return;
   for (const std::string& warning : report.warnings) print_message("warning", warning);
   if (json) {
     print_json({{"device", device.kind()},
+                {"ranks", job.ranks.size()},
                 {"input", job.input.string()},
                 {"png", path_or_null(job.png)},
                 {"shape", report.shape},
@@ -24,6 +26,7 @@ void run_tortuosity(const Device& device, const TortuosityJob& job, bool json) {
                 {"warnings", report.warnings}});
     return;
   }
+  if (job.ranks.size() > 1) print_row("ranks", "{}", job.ranks.size());
   print_row("device", "{} ({})", device_name(device), device.description());
   print_row("scan", "shape {}, with the flow along axis {}", detail::format_shape(report.shape),
             job.axis);

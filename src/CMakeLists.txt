@@ -5,7 +5,7 @@ tilework_library(tilework
           loops/row_writer.cpp loops/stencil_checks.cpp loops/sum_taps.cpp loops/tiling.cpp
           wavelet/transform_cpu.cpp wavelet/wavelet.cpp
           codec/codec.cpp codec/header.cpp codec/piece.cpp codec/piece_cpu.cpp
-          sparse/checks.cpp
+          sparse/checks.cpp distributed/ranks.cpp distributed/rounds.cpp
   PORTABLE core/copy.cpp loops/correlate.cpp loops/turns.cpp
            gridding/ordering.cpp gridding/w_kernels.cpp gridding/wprojection.cpp
            histogram/bin_numbers.cpp histogram/familiar.cpp histogram/passes.cpp histogram/pieces.cpp
@@ -13,6 +13,7 @@ tilework_library(tilework
            sparse/blocks.cpp sparse/boxes.cpp sparse/cell_set.cpp sparse/insert.cpp sparse/levels.cpp
            sparse/morphology.cpp sparse/ordering.cpp sparse/pack.cpp sparse/queries.cpp
            sparse/correlate.cpp sparse/state.cpp
+           distributed/grid.cpp distributed/reductions.cpp
            porous/clusters.cpp porous/multigrid.cpp porous/tortuosity.cpp
   CUDA core/cuda_runtime.cu gridding/degrid_cuda.cu gridding/grid_cuda.cu gridding/sort_cuda.cu
        wavelet/transform_cuda.cu codec/decode_cuda.cu codec/encode_cuda.cu)
@@ -25,6 +26,11 @@ target_compile_options(tilework_tilework INTERFACE
                        "$<$<COMPILE_LANG_AND_ID:CUDA,NVIDIA>:--extended-lambda;--expt-relaxed-constexpr>")
 if(NOT TILEWORK_HAS_CUDA)
   target_sources(tilework_tilework PRIVATE core/cuda_absent.cpp)
+endif()
+
+if(TILEWORK_HAS_MPI)
+  tilework_library(mpi SOURCES mpi/mpi.cpp)
+  target_link_libraries(tilework_mpi PUBLIC tilework::tilework MPI::MPI_CXX)
 endif()
 
 if(TILEWORK_FFT)

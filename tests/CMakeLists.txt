@@ -22,12 +22,28 @@ target_link_libraries(tilework-tests PRIVATE tilework::jobs GTest::gmock rapidch
                                              PNG::PNG)
 add_test(NAME library COMMAND tilework-tests --gtest_brief=1)
 
+if(TILEWORK_HAS_MPI)
+  add_executable(tilework-mpi-tests)
+  tilework_sources(tilework-mpi-tests SOURCES distributed/main.cpp
+                   PORTABLE distributed/grid_test.cpp distributed/ranks_test.cpp distributed/slabs_test.cpp)
+  target_include_directories(tilework-mpi-tests PRIVATE .)
+  target_link_libraries(tilework-mpi-tests PRIVATE tilework::mpi GTest::gmock rapidcheck)
+  foreach(ranks RANGE 1 4)
+    add_test(NAME ranks${ranks} COMMAND ${MPIEXEC_EXECUTABLE} --oversubscribe --allow-run-as-root
+                                        -n ${ranks} $<TARGET_FILE:tilework-mpi-tests> --gtest_brief=1)
+    set_tests_properties(ranks${ranks} PROPERTIES TIMEOUT 300)
+  endforeach()
+endif()
+
 set(pytest Python3::Interpreter -B -m pytest -q -rs -p no:cacheprovider)
 add_test(NAME misuse COMMAND ${pytest} ${CMAKE_CURRENT_SOURCE_DIR}/loops)
 set_tests_properties(misuse PROPERTIES ENVIRONMENT CXX=${CMAKE_CXX_COMPILER})
 if(TILEWORK_CLI)
   add_test(NAME command COMMAND ${pytest} ${CMAKE_CURRENT_SOURCE_DIR}/cli)
   set_tests_properties(command PROPERTIES ENVIRONMENT TILEWORK=$<TARGET_FILE:tilework_cli>)
+  if(TILEWORK_HAS_MPI)
+    set_property(TEST command APPEND PROPERTY ENVIRONMENT TILEWORK_MPIRUN=${MPIEXEC_EXECUTABLE})
+  endif()
   if(NOT TILEWORK_HAS_CASACORE)
     set_property(TEST command APPEND PROPERTY ENVIRONMENT TILEWORK_WITHOUT_CASACORE=1)
   endif()

@@ -15,6 +15,7 @@
 #include <span>
 
 #include "tilework/core.hpp"
+#include "tilework/distributed/ranks.hpp"
 #include "tilework/gridding.hpp"
 #include "tilework/imaging/angle.hpp"
 #include "tilework/wstacking.hpp"
@@ -38,6 +39,9 @@ struct ImagerOptions {
 
   /// W-stacking's epsilon, from 1e-12 to 0.1. Below 1e-5 it works in double.
   double accuracy = 1e-4;
+
+  /// With several, each has its own visibilities, and every one gets the image of them all.
+  Ranks ranks = {};
 };
 
 /// What became of the samples given to an imager.
@@ -46,6 +50,11 @@ struct ImagerCounts {
   std::int64_t flagged = 0;  ///< A weight that is not positive, or anything that is not finite.
   std::int64_t skipped = 0;  ///< |u| or |v| above 1 / (2 c): finer than the pixels can show.
   double sum_weights = 0;    ///< Of those used.
+
+  TW_FN friend ImagerCounts operator+(const ImagerCounts& a, const ImagerCounts& b) {
+    return {a.used + b.used, a.flagged + b.flagged, a.skipped + b.skipped,
+            a.sum_weights + b.sum_weights};
+  }
 };
 
 /// Sums pieces of an observation into a dirty image. Its memory depends on the image and the
@@ -65,6 +74,7 @@ class DirtyImager {
   /// part of the piece.
   void add(const Visibilities& piece, const std::function<void(double)>& progress = {});
 
+  /// Of this rank's samples.
   ImagerCounts counts() const;
 
   /// The image of everything so far, on the imager's device. Pixels beyond the horizon are NaN.
@@ -92,15 +102,20 @@ struct WeightOptions {
 
   /// A Gaussian taper, as the width at half maximum of its image in radians.
   double taper = 0;
+
+  Ranks ranks = {};  ///< With several, the density is of all their visibilities.
 };
 
-/// The weights to image with. Show it every piece of an observation, and then apply it to each.
+/// The weights to image with. Add every piece of an observation, finish, and then apply it to each.
 class ImagingWeights {
  public:
   ImagingWeights(const Device& device, const Geometry& geometry, const WeightOptions& options);
 
   /// Natural weighting need not be shown anything.
   void add(const Visibilities& piece);
+
+  /// Every rank calls it once. On one rank, the first apply() does so if nothing has.
+  void finish();
 
   /// `weights` may be the piece's own. A sample that an imager would leave out keeps its weight.
   void apply(const Visibilities& piece, View<double, 1> weights);
@@ -110,7 +125,8 @@ class ImagingWeights {
   Geometry geometry_;
   WeightOptions options_;
   Array<double, 1> density_;
-  double briggs_factor_ = 0;  // Zero until it is worked out.
+  double briggs_factor_ = 0;
+  bool is_finished_ = false;
 };
 
 /// An elliptical Gaussian of peak 1, in radians.

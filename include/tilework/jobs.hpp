@@ -38,6 +38,9 @@ struct ImageJob {
   WeightOptions weights = {};
   ImagerOptions imager = {};
   CleanOptions clean = {};  ///< With no iterations, there is no CLEAN.
+
+  /// Each reads its share of the rows, and rank 0 writes. It stands for those in the options above.
+  Ranks ranks = {};
 };
 
 /// The image, or one channel of a cube. If no visibility was used, it is blank.
@@ -192,6 +195,7 @@ struct TortuosityJob {
   int axis = 0;
   double tolerance = 1e-6;         ///< See TortuosityOptions.
   std::filesystem::path png = {};  ///< Optional: a slice of the concentration, along the flow.
+  Ranks ranks = {};                ///< Each reads its share of the slices, and rank 0 draws.
 };
 
 struct TortuosityReport {

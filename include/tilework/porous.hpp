@@ -4,6 +4,7 @@
 #include <functional>
 
 #include "tilework/core.hpp"
+#include "tilework/distributed/ranks.hpp"
 #include "tilework/sparse/field.hpp"
 
 namespace tilework {
@@ -20,6 +21,9 @@ struct TortuosityOptions {
 
   /// Called at each iteration with roughly the fraction done. It may throw, to stop the solve.
   std::function<void(double)> progress = {};
+
+  /// With several, each gives any part of the pores, and they are shared out afresh.
+  Ranks ranks = {};
 };
 
 struct Tortuosity {
@@ -28,7 +32,8 @@ struct Tortuosity {
   double tortuosity;   ///< porosity / diffusivity, or infinity.
   int iterations;
 
-  /// The pores that join the two faces, and the solution on them. Its background is NaN.
+  /// The pores that join the two faces, and the solution on them. Its background is NaN. With
+  /// several ranks they are this one's part, and its padding is that of others.
   SparseGrid<3> conducting;
   SparseField<double, 3> concentration;
 };
@@ -41,6 +46,8 @@ Tortuosity tortuosity(const SparseGrid<3>& pores, const Box<3>& scan,
 /// The same for an array of booleans or integers, in which pores are not zero.
 template <class Mask>
 Tortuosity tortuosity(const Mask& pores, const TortuosityOptions& options = {}) {
+  detail::require(options.ranks.size() == 1,
+                  "a mask is for one rank; expected each to give a grid");
   SparseGrid<3> grid(pores.device());
   grid.insert_mask(pores);
   return tortuosity(grid, {{}, pores.shape()}, options);

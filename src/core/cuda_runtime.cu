@@ -123,6 +123,15 @@ void release_cached_memory(const Device& device) {
   check(cudaMemPoolTrimTo(pool(device), 0), "releasing memory");
 }
 
+void* allocate_pinned(const Device& device, std::int64_t bytes) {
+  const Current current(device);
+  void* data = nullptr;
+  check(cudaHostAlloc(&data, bytes, cudaHostAllocPortable), "pinning memory");
+  return data;
+}
+
+void deallocate_pinned(void* data) noexcept { cudaFreeHost(data); }
+
 void set_zero(const Device& device, void* data, std::int64_t bytes) {
   const Current current(device);
   check(cudaMemsetAsync(data, 0, bytes, device.stream()), "clearing memory");

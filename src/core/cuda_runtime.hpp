@@ -28,6 +28,10 @@ void* allocate(const Device& device, std::int64_t bytes);
 void deallocate(const Device& device, void* data) noexcept;
 void release_cached_memory(const Device& device);
 
+/// Memory on the host that a GPU copies to and from at full speed.
+void* allocate_pinned(const Device& device, std::int64_t bytes);
+void deallocate_pinned(void* data) noexcept;
+
 void set_zero(const Device& device, void* data, std::int64_t bytes);
 
 /// Queues a copy between any two kinds of memory.

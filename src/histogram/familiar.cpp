@@ -114,6 +114,11 @@ std::vector<std::int64_t> shape_of(const Samples& samples, const std::vector<Bin
 }
 
 std::vector<Bins> fit_bins(const Samples& samples, std::span<const Bins> bins) {
+  return fit_bins(samples, bins, std::identity());
+}
+
+std::vector<Bins> fit_bins(const Samples& samples, std::span<const Bins> bins,
+                           const std::function<Extent(const Extent&)>& widen) {
   samples.check();
   require_an_axis_each(samples, bins.size());
   std::vector<Bins> fitted(bins.begin(), bins.end());
@@ -123,8 +128,9 @@ std::vector<Bins> fit_bins(const Samples& samples, std::span<const Bins> bins) {
   });
   for (int axis = 0; axis < std::ssize(bins); ++axis) {
     const bool has_range = BinsAccess::state(bins[axis]).has_range;
-    fitted[axis] = BinsAccess::fitted(bins[axis], has_range ? Extent{} : find_extent(samples, axis),
-                                      of_floats, bins.size() == 1);
+    fitted[axis] =
+        BinsAccess::fitted(bins[axis], has_range ? Extent{} : widen(find_extent(samples, axis)),
+                           of_floats, bins.size() == 1);
   }
   return fitted;
 }

@@ -37,8 +37,10 @@ struct StatisticsOf {
   }
 };
 
-Statistics statistics_of(const Array<double, 2>& image) {
-  return reduce(image.device(), image.size(), StatisticsOf{image.data()}, sum<Statistics>);
+// Rank 0's, so that ranks whose devices round differently still decide alike.
+Statistics statistics_of(const Ranks& ranks, const Array<double, 2>& image) {
+  return ranks.gather(
+      reduce(image.device(), image.size(), StatisticsOf{image.data()}, sum<Statistics>))[0];
 }
 
 void check(const CleanOptions& options, const ImagerOptions& imager) {
@@ -51,12 +53,10 @@ void check(const CleanOptions& options, const ImagerOptions& imager) {
   require(options.threshold >= 0, "threshold is ", options.threshold, "; expected 0 or more");
 }
 
-}  // namespace
-}  // namespace detail
-
-CleanResult clean(const Visibilities& data, const Geometry& geometry, const CleanOptions& options,
-                  const ImagerOptions& imager, const std::function<void(double)>& progress) {
-  using namespace detail;
+CleanResult run_cycles(const Visibilities& data, const Geometry& geometry,
+                       const CleanOptions& options, const ImagerOptions& imager,
+                       const std::function<void(double)>& progress) {
+  const Ranks& ranks = imager.ranks;
   const Device& device = data.values.device();
   check(options, imager);
   require_imager(device, geometry, imager);
@@ -64,7 +64,7 @@ CleanResult clean(const Visibilities& data, const Geometry& geometry, const Clea
   const Samples samples(device, data, geometry);
   CleanResult result;
   CleanSummary& summary = result.summary;
-  result.counts = survey_of(samples).counts;
+  result.counts = ranks.reduce(survey_of(samples).counts, sum<ImagerCounts>);
   require_used(result.counts);
 
   double done = 0;
@@ -75,13 +75,14 @@ CleanResult clean(const Visibilities& data, const Geometry& geometry, const Clea
   const auto image_of = [&](const View<const Complex<double>, 1>& values) {
     Array<double, 2> image(device, {geometry.size, geometry.size});
     measurement.add_image(values, 1 / result.counts.sum_weights, image, report);
+    ranks.add_up(flattened(image.view()));
     return image;
   };
   result.psf = image_of({});
   result.beam = fit_beam(result.psf, geometry.cell);
   result.residual = image_of(samples.values);
   result.model = Array<double, 2>(device, result.psf.shape());
-  Statistics now = statistics_of(result.residual);
+  Statistics now = statistics_of(ranks, result.residual);
   require(now.count > 0 && std::isfinite(now.squares),
           "the weighted visibilities are outside the range of the gridder's numbers");
 
@@ -91,15 +92,21 @@ CleanResult clean(const Visibilities& data, const Geometry& geometry, const Clea
   double least_rms = now.rms();
   auto left = Array<Complex<double>, 1>::uninitialized(device, {samples.size()});
   while (summary.iterations < options.iterations && now.peak > threshold) {
-    auto model = to_device(device, result.model);
-    const std::int64_t taken =
-        run_minor_cycle({now.peak, max(threshold, now.peak * (1 - options.major_gain)),
-                         options.gain, min(options.iterations - summary.iterations, kMostInCycle)},
-                        result.residual, result.psf, model);
+    // Rank 0 chooses the components.
+    const bool chooses = ranks.rank() == 0;
+    auto model =
+        chooses ? to_device(device, result.model) : Array<double, 2>(device, result.model.shape());
+    const std::int64_t taken = ranks.gather(
+        !chooses ? 0
+                 : run_minor_cycle(
+                       {now.peak, max(threshold, now.peak * (1 - options.major_gain)), options.gain,
+                        min(options.iterations - summary.iterations, kMostInCycle)},
+                       result.residual, result.psf, model))[0];
     if (taken == 0) break;
+    ranks.add_up(flattened(model.view()));
     measurement.predict(model, samples.values, left, report);
     Array<double, 2> residual = image_of(left);
-    const Statistics after = statistics_of(residual);
+    const Statistics after = statistics_of(ranks, residual);
     summary.has_diverged = after.rms() > 2 * least_rms;
     if (summary.has_diverged) break;
     result.model = std::move(model);
@@ -114,12 +121,21 @@ CleanResult clean(const Visibilities& data, const Geometry& geometry, const Clea
               done, 1);
   }
   left = {};
-  summary.model_flux = statistics_of(result.model).sum;
+  summary.model_flux = statistics_of(ranks, result.model).sum;
   summary.residual_peak = now.peak;
   summary.residual_rms = now.rms();
   result.restored = restored_image(result.model, result.residual, result.beam, geometry.cell);
   if (progress) progress(1);
   return result;
+}
+
+}  // namespace
+}  // namespace detail
+
+CleanResult clean(const Visibilities& data, const Geometry& geometry, const CleanOptions& options,
+                  const ImagerOptions& imager, const std::function<void(double)>& progress) {
+  return imager.ranks.together(
+      [&] { return detail::run_cycles(data, geometry, options, imager, progress); });
 }
 
 }  // namespace tilework

@@ -55,7 +55,7 @@ class StackedSum : public ImageSum {
     Measurement(samples, geometry_, accuracy_).add_image(samples.values, 1, sum_, progress);
   }
 
-  void write(double sum_weights, const View<double, 2>& pixels) override {
+  void write(const Ranks& /*ranks*/, double sum_weights, const View<double, 2>& pixels) override {
     for_each(sum_.device(), sum_.shape(), Normalise{sum_, sum_weights, pixels});
   }
 
@@ -113,6 +113,7 @@ class DirtyImager::State {
  public:
   Device device;
   Geometry geometry;
+  Ranks ranks;
   std::unique_ptr<ImageSum> sum;
   Survey total = {};
 };
@@ -120,7 +121,7 @@ class DirtyImager::State {
 DirtyImager::DirtyImager(const Device& device, const Geometry& geometry,
                          const ImagerOptions& options) {
   require_imager(device, geometry, options);
-  state_ = std::make_unique<State>(State{device, geometry, nullptr});
+  state_ = std::make_unique<State>(State{device, geometry, options.ranks, nullptr});
   state_->sum = options.gridder == Gridder::wproject
                     ? projected_sum(device, geometry)
                     : std::make_unique<StackedSum>(device, geometry, options.accuracy);
@@ -140,13 +141,19 @@ void DirtyImager::add(const Visibilities& piece, const std::function<void(double
 ImagerCounts DirtyImager::counts() const { return state_->total.counts; }
 
 Array<double, 2> DirtyImager::image() {
-  const auto& [device, geometry, total, survey] = *state_;
-  require_used(survey.counts);
-  auto pixels = Array<double, 2>::uninitialized(device, {geometry.size, geometry.size});
-  total->write(survey.counts.sum_weights, pixels);
-  require(reduce(device, pixels.shape(), HasOverflowed{pixels, geometry}, sum<std::int64_t>) == 0,
-          "the weighted visibilities are outside the range of the gridder's numbers");
-  return pixels;
+  const State& state = *state_;
+  return state.ranks.together([&] {
+    const ImagerCounts counts = state.ranks.reduce(state.total.counts, sum<ImagerCounts>);
+    require_used(counts);
+    auto pixels =
+        Array<double, 2>::uninitialized(state.device, {state.geometry.size, state.geometry.size});
+    state.sum->write(state.ranks, counts.sum_weights, pixels);
+    state.ranks.add_up(flattened(pixels.view()));
+    require(reduce(state.device, pixels.shape(), HasOverflowed{pixels, state.geometry},
+                   sum<std::int64_t>) == 0,
+            "the weighted visibilities are outside the range of the gridder's numbers");
+    return pixels;
+  });
 }
 
 }  // namespace tilework

@@ -18,8 +18,8 @@ class ImageSum {
   virtual void add(const Samples& samples, const Survey& survey,
                    const std::function<void(double)>& progress) = 0;
 
-  /// The normalised image of all so far.
-  virtual void write(double sum_weights, const View<double, 2>& pixels) = 0;
+  /// This rank's term of the normalised image of all so far. `sum_weights` is of all ranks.
+  virtual void write(const Ranks& ranks, double sum_weights, const View<double, 2>& pixels) = 0;
 };
 
 std::unique_ptr<ImageSum> projected_sum(const Device& device, const Geometry& geometry);

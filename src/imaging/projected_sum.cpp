@@ -57,15 +57,16 @@ class ProjectedSum : public ImageSum {
     is_first_piece_ = false;
   }
 
-  void write(double /*sum_weights*/, const View<double, 2>& pixels) override {
+  void write(const Ranks& ranks, double /*sum_weights*/, const View<double, 2>& pixels) override {
     while (!grids_.empty()) finish_highest_slice();
     std::vector<double> correction;
     for (std::int64_t offset = 0; offset <= geometry_.size / 2; ++offset) {
       correction.push_back(w_kernel_correction(offset, period_, kImagerOversampling));
     }
     const auto on_device = to_device(device_, correction);
-    for_each(device_, pixels.shape(),
-             CorrectPixel{sum_, on_device.data(), geometry_, norm_, pixels});
+    for_each(
+        device_, pixels.shape(),
+        CorrectPixel{sum_, on_device.data(), geometry_, ranks.reduce(norm_, sum<double>), pixels});
   }
 
  private:

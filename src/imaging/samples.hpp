@@ -45,10 +45,7 @@ struct Survey {
   double w_max = 0;
 
   TW_FN friend Survey operator+(const Survey& a, const Survey& b) {
-    return {{a.counts.used + b.counts.used, a.counts.flagged + b.counts.flagged,
-             a.counts.skipped + b.counts.skipped, a.counts.sum_weights + b.counts.sum_weights},
-            min(a.w_min, b.w_min),
-            max(a.w_max, b.w_max)};
+    return {a.counts + b.counts, min(a.w_min, b.w_min), max(a.w_max, b.w_max)};
   }
 };
 

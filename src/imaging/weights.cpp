@@ -100,22 +100,29 @@ ImagingWeights::ImagingWeights(const Device& device, const Geometry& geometry,
 
 void ImagingWeights::add(const Visibilities& piece) {
   const Samples samples(device_, piece, geometry_);
+  require(!is_finished_,
+          "the weights are finished; expected every piece before the first is applied");
   if (density_.empty()) return;
   reduce_by_bin(device_, samples.size(), BinWeight{samples, {geometry_, options_.padding}},
                 sum<double>, density_.view());
-  briggs_factor_ = 0;
+}
+
+void ImagingWeights::finish() {
+  if (std::exchange(is_finished_, true) || density_.empty()) return;
+  options_.ranks.add_up(density_);
+  if (options_.weighting != Weighting::briggs) return;
+  const Moments moments =
+      reduce(device_, density_.size(), MomentsOf{density_.data()}, sum<Moments>);
+  if (moments.second == 0) return;
+  briggs_factor_ = 25 * std::pow(10, -2 * options_.robust) * moments.first / moments.second;
 }
 
 void ImagingWeights::apply(const Visibilities& piece, View<double, 1> weights) {
   const Samples samples(device_, piece, geometry_);
   require_argument("the new weights", weights, device_, {samples.size()});
-  if (options_.weighting == Weighting::briggs && briggs_factor_ == 0) {
-    const Moments moments =
-        reduce(device_, density_.size(), MomentsOf{density_.data()}, sum<Moments>);
-    if (moments.second > 0) {
-      briggs_factor_ = 25 * std::pow(10, -2 * options_.robust) * moments.first / moments.second;
-    }
-  }
+  require(is_finished_ || options_.ranks.size() == 1,
+          "the weights of several ranks are not finished");
+  finish();
   const double taper = std::pow(kPi * options_.taper, 2) / (4 * std::numbers::ln2);
   for_each(
       device_, samples.size(),

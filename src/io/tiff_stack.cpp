@@ -192,17 +192,20 @@ void TiffStack::check_description(std::int64_t pages) const {
   require(axes <= 1, "is a hyperstack, with several channels or times; expected one volume");
 }
 
-AnyView TiffStack::next() {
+std::optional<TiffStack::Page> TiffStack::next(const Box<1>& wanted) {
   while (visited_ < directories_) {
     if (visited_++ > 0) check(TIFFReadDirectory(file_.get()) == 1);
     if ((tag<std::uint32_t>(file_.get(), TIFFTAG_SUBFILETYPE) & FILETYPE_REDUCEDIMAGE) != 0)
       continue;
     const Format own = format();
+    ++pages_;
+    Page page{{own.height, own.width}, {}};
+    if (!wanted.contains({visited_ - 1})) return page;
     const std::int64_t bytes = own.height * own.width * size_of(own.type);
     if (page_.size() != bytes) page_ = Array<std::byte, 1>::uninitialized({}, {bytes});
     read_pieces(own);
-    ++pages_;
-    return {Device::cpu(), own.type, page_.data(), {own.height, own.width}};
+    page.numbers = {Device::cpu(), own.type, page_.data(), page.shape};
+    return page;
   }
   require(pages_ > 0, "has only thumbnails; expected a page for each slice");
   check_description(pages_);

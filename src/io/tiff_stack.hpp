@@ -5,7 +5,9 @@
 #include <cstdint>
 #include <filesystem>
 #include <memory>
+#include <optional>
 #include <string>
+#include <vector>
 
 #include "tilework/core.hpp"
 
@@ -18,13 +20,22 @@ namespace tilework::detail {
 class TiffStack {
  public:
   explicit TiffStack(const std::filesystem::path& path);
+
+  /// Pages and thumbnails.
+  std::int64_t directories() const { return directories_; }
+
   TiffStack(const TiffStack&) = delete;
   TiffStack& operator=(const TiffStack&) = delete;
   ~TiffStack() = default;
 
-  /// The next page, which lasts until the next call; or nothing, after the last. Thumbnails are
-  /// passed over.
-  AnyView next();
+  struct Page {
+    std::vector<std::int64_t> shape;
+    AnyView numbers;  // They last until the next call.
+  };
+
+  /// The next page, or nothing after the last. Thumbnails are passed over. Only a page among the
+  /// `wanted` directories has its numbers.
+  std::optional<Page> next(const Box<1>& wanted);
 
   double fraction_read() const { return static_cast<double>(visited_) / directories_; }
 

@@ -25,7 +25,10 @@ std::unique_ptr<RowSource> open(const std::filesystem::path& path, const ReadOpt
 class VisibilityReader::State {
  public:
   State(const std::filesystem::path& path, const ReadOptions& given)
-      : options(given), source(open(path, given)) {
+      : options(given),
+        source(open(path, given)),
+        rows(given.ranks.share_of(source->about.rows)),
+        next_row(rows.begin[0]) {
     RowSource::About& about = source->about;
     const std::int64_t all = std::ssize(about.channels);
     const std::int64_t first = options.first_channel;
@@ -50,14 +53,17 @@ class VisibilityReader::State {
       widest = max(widest, chosen);
       samples += chosen * band.rows;
     }
+    samples = ceil_div(samples, options.ranks.size());
   }
 
   ReadOptions options;
   std::unique_ptr<RowSource> source;
+  Box<1> rows;
+  std::int64_t next_row;
   std::vector<Channel> channels;
   std::int64_t widest = 1;  // The most samples in a row.
   std::int64_t samples = 0;
-  std::int64_t next_row = 0;
+
   ReadCounts counts;
 };
 
@@ -85,14 +91,17 @@ const std::vector<std::string>& VisibilityReader::warnings() const {
 }
 
 double VisibilityReader::fraction_read() const {
-  return static_cast<double>(state_->next_row) / static_cast<double>(state_->source->about.rows);
+  const Box<1>& rows = state_->rows;
+  return rows.empty() ? 1
+                      : static_cast<double>(state_->next_row - rows.begin[0]) /
+                            static_cast<double>(rows.size());
 }
 
 bool VisibilityReader::read(VisibilityBatch& batch, std::int64_t samples) {
   require(samples >= 1, "samples is ", samples, "; expected 1 or more");
   State& state = *state_;
   const std::int64_t rows =
-      min(state.source->about.rows - state.next_row, max<std::int64_t>(samples / state.widest, 1));
+      min(state.rows.end[0] - state.next_row, max<std::int64_t>(samples / state.widest, 1));
   const auto restart = [&](auto&... columns) {
     ((columns.clear(), columns.reserve(min(rows * state.widest, state.samples))), ...);
   };
@@ -104,7 +113,7 @@ bool VisibilityReader::read(VisibilityBatch& batch, std::int64_t samples) {
 }
 
 void VisibilityReader::rewind() {
-  state_->next_row = 0;
+  state_->next_row = state_->rows.begin[0];
   state_->counts = {};
 }
 

@@ -20,6 +20,7 @@ void check(const ImageJob& job) {
           "; expected 0 or more");
   require(job.clean.iterations > 0 || (job.model.empty() && job.residual.empty()),
           "a model or a residual is asked for; expected iterations of CLEAN to make them");
+  if (job.ranks.rank() != 0) return;
   std::set<std::filesystem::path> targets{check_output(job.output, {job.input})};
   for (const std::filesystem::path& path : {job.png, job.psf, job.model, job.residual}) {
     if (!path.empty() && !targets.insert(check_output(path, {job.input})).second) {
@@ -43,7 +44,7 @@ void require_fits(const Device& device, const ImageJob& job, const VisibilityRea
 }
 
 void require_unflagged(const ImageJob& job, const VisibilityReader& reader) {
-  const ReadCounts& counts = reader.counts();
+  const ReadCounts counts = job.ranks.reduce(reader.counts(), sum<ReadCounts>);
   if (counts.unflagged > 0) return;
   if (counts.outside_uv_range > 0) {
     fail_at(job.input, "all ", counts.outside_uv_range,
@@ -131,8 +132,7 @@ void summarise(const ImageJob& job, const ReadCounts& read, double longest_skipp
   std::int64_t blank = 0;
   std::int64_t diverged = 0;
   for (const PlaneReport& plane : report.planes) {
-    total = {total.used + plane.counts.used, total.flagged + plane.counts.flagged,
-             total.skipped + plane.counts.skipped, total.sum_weights + plane.counts.sum_weights};
+    total = total + plane.counts;
     blank += plane.counts.used == 0 ? 1 : 0;
     diverged += plane.clean && plane.clean->has_diverged ? 1 : 0;
   }
@@ -160,9 +160,7 @@ void summarise(const ImageJob& job, const ReadCounts& read, double longest_skipp
   }
 }
 
-}  // namespace
-
-ImageReport image_file(const Device& device, const ImageJob& job, const Progress& progress) {
+ImageReport make_image(const Device& device, const ImageJob& job, const Progress& progress) {
   const JobClock clock(progress);
   VisibilityReader reader(job.input, job.read);
   check(job);
@@ -175,7 +173,8 @@ ImageReport image_file(const Device& device, const ImageJob& job, const Progress
   if (job.geometry.size != 0) require_fits(device, job, reader, job.geometry.size);
 
   const auto piece = [&] { return piece_for(device, report.geometry.size, job.imager); };
-  const bool is_held = job.is_cube || job.clean.iterations > 0 || reader.samples() <= piece();
+  const bool is_held = job.is_cube || job.clean.iterations > 0 ||
+                       job.ranks.reduce(reader.samples() - piece(), maximum<std::int64_t>) <= 0;
   std::vector<Pieces> planes;
   if (is_held) {
     planes = load(reader, job.is_cube, job.input, clock);
@@ -184,7 +183,7 @@ ImageReport image_file(const Device& device, const ImageJob& job, const Progress
     planes.emplace_back(reader, piece());
   }
   if (job.geometry.size == 0 || job.geometry.cell == 0) {
-    const BaselineRange baselines = survey(planes, clock);
+    const BaselineRange baselines = job.ranks.reduce(survey(planes, clock), sum<BaselineRange>);
     require_unflagged(job, reader);
     report.geometry = for_file(job.input, [&] { return choose_geometry(baselines, job.geometry); });
     if (!is_held) planes[0] = Pieces(reader, piece());
@@ -199,7 +198,8 @@ ImageReport image_file(const Device& device, const ImageJob& job, const Progress
         "its channels are not evenly spaced, so the cube's third axis counts "
         "them, and its table CHANNELS has their frequencies");
   }
-  Outputs outputs(job, report, channels);
+  std::optional<Outputs> outputs;
+  if (job.ranks.rank() == 0) outputs.emplace(job, report, channels);
   double longest_skipped = 0;
   for (std::size_t k = 0; k < planes.size(); ++k) {
     PlaneImages plane = image_plane(
@@ -211,13 +211,22 @@ ImageReport image_file(const Device& device, const ImageJob& job, const Progress
     plane.report.channel = channels[k];
     report.planes.push_back(plane.report);
     longest_skipped = std::max(longest_skipped, plane.longest_skipped);
-    outputs.add(plane);
+    if (outputs) outputs->add(plane);
   }
   require_unflagged(job, reader);
-  summarise(job, reader.counts(), longest_skipped, report);
-  outputs.commit(clock);
+  const ReadCounts read = job.ranks.reduce(reader.counts(), sum<ReadCounts>);
+  summarise(job, read, job.ranks.reduce(longest_skipped, maximum<double>), report);
+  if (outputs) outputs->commit(clock);
   report.seconds = clock.seconds();
   return report;
+}
+
+}  // namespace
+
+ImageReport image_file(const Device& device, const ImageJob& job, const Progress& progress) {
+  ImageJob shared = job;
+  shared.read.ranks = shared.weights.ranks = shared.imager.ranks = job.ranks;
+  return job.ranks.together([&] { return make_image(device, shared, progress); });
 }
 
 }  // namespace tilework

@@ -18,9 +18,11 @@ class PlaneImager {
         pieces_(pieces),
         heard_(heard),
         weights_(named([&] { return ImagingWeights(device, geometry, job.weights); })) {
-    if (job.weights.weighting == Weighting::natural) return;
-    each("weighting", false,
-         [&](const Visibilities& piece, const Heard& /*heard*/) { weights_.add(piece); });
+    if (job.weights.weighting != Weighting::natural) {
+      each("weighting", false,
+           [&](const Visibilities& piece, const Heard& /*heard*/) { weights_.add(piece); });
+    }
+    weights_.finish();
   }
 
   PlaneImages dirty() {
@@ -36,7 +38,8 @@ class PlaneImager {
       if (spread) spread->add(piece, [&](double part) { heard(share * (1 + part)); });
       plane_.report.counts = imager.counts();
     });
-    if (imager.counts().used == 0) return std::move(plane_);
+    plane_.report.counts = job_.ranks.reduce(imager.counts(), sum<ImagerCounts>);
+    if (plane_.report.counts.used == 0) return std::move(plane_);
     plane_.image = on_host(named([&] { return imager.image(); }));
     if (spread) {
       plane_.psf = on_host(named([&] { return spread->image(); }));
@@ -47,7 +50,8 @@ class PlaneImager {
 
   PlaneImages cleaned() {
     each("cleaning", true, [&](const Visibilities& data, const Heard& heard) {
-      plane_.report.counts = survey_of({device_, data, geometry_}).counts;
+      plane_.report.counts =
+          job_.ranks.reduce(survey_of({device_, data, geometry_}).counts, sum<ImagerCounts>);
       if (plane_.report.counts.used == 0) return;
       CleanResult result = clean(data, geometry_, job_.clean, job_.imager, heard);
       plane_.image = on_host(std::move(result.restored));

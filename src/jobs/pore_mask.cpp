@@ -28,6 +28,23 @@ class Labeller {
     });
   }
 
+  // Takes in the labels that the other ranks have seen.
+  void join(const Ranks& ranks) {
+    struct Found {
+      std::array<double, kMostListed + 1> labels;
+      std::size_t count;
+      bool is_float;
+    } own{{}, found_.size(), is_float_};
+    std::ranges::copy(found_, own.labels.begin());
+    for (const Found& other : ranks.gather(own)) {
+      is_float_ |= other.is_float;
+      for (std::size_t k = 0; k < other.count; ++k) note(other.labels.at(k));
+    }
+    for (std::size_t k = 0; k < is_seen_.size(); ++k) {
+      is_seen_[k] = ranks.reduce(is_seen_[k] ? 1 : 0, maximum<int>) == 1;
+    }
+  }
+
   void finish(std::vector<std::string>& warnings) {
     const bool are_many = found_.size() > kMostListed;
     std::ranges::sort(found_, [](double a, double b) { return a < b || (a == a && b != b); });
@@ -87,25 +104,29 @@ class Labeller {
 };
 
 void read_tiff(const std::filesystem::path& path, Labeller& labeller, PoreMask& mask,
-               const JobClock& clock) {
+               const JobClock& clock, const Ranks& ranks) {
   TiffStack stack(path);
+  const Box<1> share = ranks.share_of(stack.directories());
   std::int64_t pages = 0;
-  for (AnyView page = stack.next(); page.has_value(); page = stack.next(), ++pages) {
-    if (pages == 0) mask.shape = page.shape();
-    require(page.shape() == mask.shape, "has shape ", format_shape(page.shape()), " on page ",
-            pages, "; expected the first page's ", format_shape(mask.shape));
-    labeller.add(page, mask.is_pore);
+  for (; const std::optional<TiffStack::Page> page = stack.next(share); ++pages) {
+    if (pages == 0) mask.shape = page->shape;
+    require(page->shape == mask.shape, "has shape ", format_shape(page->shape), " on page ", pages,
+            "; expected the first page's ", format_shape(mask.shape));
+    if (!page->numbers.has_value()) continue;
+    mask.slices = {mask.slices.empty() ? Index{pages} : mask.slices.begin, {pages + 1}};
+    labeller.add(page->numbers, mask.is_pore);
     clock.report("reading", stack.fraction_read());
   }
   if (pages > 1) {
     mask.shape.insert(mask.shape.begin(), pages);
   } else {
+    mask.is_one_page = true;
     mask.warnings.emplace_back("it has one page, so it is solved in two dimensions");
   }
 }
 
 void read_npy(const std::filesystem::path& path, Labeller& labeller, PoreMask& mask,
-              const JobClock& clock) {
+              const JobClock& clock, const Ranks& ranks) {
   constexpr std::int64_t kAtOnce = 1 << 20;
   ArrayFile file(path);
   const NpyHeader& header = file.header();
@@ -114,13 +135,17 @@ void read_npy(const std::filesystem::path& path, Labeller& labeller, PoreMask& m
             "; expected two or three axes, and at least one voxel");
   }
   mask = {{}, header.shape, header.fortran_order, file.warnings()};
-  mask.is_pore.reserve(file.size());
-  std::vector<double> numbers(min(kAtOnce, file.size()));
-  for (std::int64_t first = 0; first < file.size(); first += kAtOnce) {
-    const std::int64_t count = min(kAtOnce, file.size() - first);
-    file.read(first, count, numbers.data());
+  const std::int64_t slices = header.fortran_order ? header.shape.back() : header.shape.front();
+  mask.slices = ranks.share_of(slices);
+  const std::int64_t start = mask.slices.begin[0] * (file.size() / slices);
+  const std::int64_t size = mask.slices.size() * (file.size() / slices);
+  mask.is_pore.reserve(size);
+  std::vector<double> numbers(min(kAtOnce, size));
+  for (std::int64_t first = 0; first < size; first += kAtOnce) {
+    const std::int64_t count = min(kAtOnce, size - first);
+    file.read(start + first, count, numbers.data());
     labeller.add({Device::cpu(), header.type, numbers.data(), {count}}, mask.is_pore);
-    clock.report("reading", static_cast<double>(first + count) / static_cast<double>(file.size()));
+    clock.report("reading", static_cast<double>(first + count) / static_cast<double>(size));
   }
 }
 
@@ -137,14 +162,15 @@ bool is_tiff(const std::filesystem::path& path) {
 }  // namespace
 
 PoreMask read_pore_mask(const std::filesystem::path& path, const std::vector<double>& pore_labels,
-                        const JobClock& clock) {
+                        const JobClock& clock, const Ranks& ranks) {
   PoreMask mask;
   Labeller labeller(pore_labels);
   if (for_file(path, [&] { return is_tiff(path); })) {
-    for_file(path, [&] { read_tiff(path, labeller, mask, clock); });
+    for_file(path, [&] { read_tiff(path, labeller, mask, clock, ranks); });
   } else {
-    read_npy(path, labeller, mask, clock);
+    read_npy(path, labeller, mask, clock, ranks);
   }
+  labeller.join(ranks);
   for_file(path, [&] { labeller.finish(mask.warnings); });
   return mask;
 }

@@ -92,6 +92,29 @@ struct MarkEnds {
   }
 };
 
+// Between each cell and its cluster, of which ends they reach. Returns how many a cluster gained.
+struct ShareReach {
+  Forest forest;
+  std::uint8_t* reaches;
+  std::uint8_t* cells;
+  bool is_to_cells;
+
+  TW_FN std::int64_t operator()(std::int64_t row) const {
+    std::int64_t gained = 0;
+    for (Word left = forest.cells_in(row); left != 0; left &= left - 1) {
+      std::uint8_t* own = &reaches[2 * forest.root_of(row, first_cell(left))];
+      std::uint8_t& cell = cells[row * kRowCells + first_cell(left)];
+      if (is_to_cells) cell = own[0] | own[1] << 1;
+      for (int end = 0; end < 2 && !is_to_cells; ++end) {
+        if ((cell >> end & 1) == 0 || atomic_load(&own[end]) != 0) continue;
+        atomic_store<std::uint8_t>(&own[end], 1);
+        ++gained;
+      }
+    }
+    return gained;
+  }
+};
+
 struct FindIdle {
   Forest forest;
   const std::uint8_t* reaches;
@@ -111,7 +134,8 @@ struct FindIdle {
 
 }  // namespace
 
-void keep_crossing_clusters(SparseGrid<3>& grid, const Ends& ends) {
+void keep_crossing_clusters(const Ranks& ranks, SparseGrid<3>& grid, Ghosts& ghosts,
+                            const Ends& ends) {
   const Device& device = grid.device();
   const std::int64_t rows = grid.block_count() * kRowsInBlock;
   Array<std::int64_t, 1> parents(device, {rows * kMostRuns});
@@ -120,6 +144,19 @@ void keep_crossing_clusters(SparseGrid<3>& grid, const Ends& ends) {
   const Forest forest{state_of(grid).view(), parents.data()};
   for_each(device, rows, JoinRow{forest});
   for_each(device, rows, MarkEnds{forest, ends, reaches.data()});
+  if (ranks.size() > 1) {
+    // News crosses one border between ranks at each turn.
+    SparseField<std::uint8_t, 3> cells(grid);
+    const auto share = [&](bool is_to_cells) {
+      return reduce(device, rows,
+                    ShareReach{forest, reaches.data(), sparse_ref(cells).data(), is_to_cells},
+                    sum<std::int64_t>);
+    };
+    do {
+      share(true);
+      ghosts.exchange(cells);
+    } while (ranks.reduce(share(false), sum<std::int64_t>) > 0);
+  }
   for_each(device, rows, FindIdle{forest, reaches.data(), idle.data()});
   remove_bits(state_of(grid), idle);
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "tilework/sparse/grid.hpp"
+#include "tilework/distributed/grid.hpp"
 
 namespace tilework::detail::porous {
 
@@ -12,6 +12,7 @@ struct Ends {
 };
 
 /// Removes the cells that no path through faces joins to both ends.
-void keep_crossing_clusters(SparseGrid<3>& grid, const Ends& ends);
+void keep_crossing_clusters(const Ranks& ranks, SparseGrid<3>& grid, sparse::Ghosts& ghosts,
+                            const Ends& ends);
 
 }  // namespace tilework::detail::porous

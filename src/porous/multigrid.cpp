@@ -61,13 +61,33 @@ struct BoostedRemainder : Harmless {
   }
 };
 
+// Ranks own whole blocks, so up to this level no lump has cells of two of them. From it on there is
+// a cell for each block at most, and every rank has them all.
+constexpr int kJoinedLevel = 3;
+
+SparseGrid<3> parents_of_inner(const SparseGrid<3>& finer) {
+  if (state_of(finer).padding().empty()) return finer.coarsened();
+  SparseGrid<3> inner = finer.clone();
+  remove_bits(state_of(inner), state_of(finer).padding());
+  return inner.coarsened();
+}
+
+sparse::Ghosts ghosts_if(bool has_any, const Ranks& ranks, const SparseGrid<3>& grid,
+                         const sparse::Regions& regions, bool is_joined) {
+  return {has_any ? ranks : Ranks(), shared_state_of(grid), has_any ? regions : sparse::Regions(1),
+          is_joined ? 2 * sparse::kMostCoordinate : 1, !is_joined};
+}
+
 }  // namespace
 
 template <class Row>
-Multigrid::Level::Level(const SparseGrid<3>& finer, const SparseField<Row, 3>& finer_rows)
-    : grid(finer.coarsened()),
-      down(link_down(grid, finer, {.which = Cells::present})),
-      up(link_up(finer, grid, {.which = Cells::present})),
+Multigrid::Level::Level(const Ranks& ranks, const sparse::Regions& regions, bool is_joined,
+                        const SparseGrid<3>& finer, const SparseField<Row, 3>& finer_rows)
+    : grid(parents_of_inner(finer)),
+      joining(ghosts_if(is_joined, ranks, grid, regions, true)),
+      ghosts(ghosts_if(!is_joined, ranks, grid, regions, false)),
+      down(link_down(grid, finer, {.which = Cells::inner})),
+      up(link_up(finer, grid, {.which = Cells::inner})),
       lumps(grid),
       residual(grid),
       solution(grid),
@@ -75,25 +95,30 @@ Multigrid::Level::Level(const SparseGrid<3>& finer, const SparseField<Row, 3>& f
   sparse::run_visit<3>(state_of(grid), state_of(down).starts(), fields(lumps),
                        SumConductances<Row>{state_of(down).view(), sparse_ref(finer_rows).data()},
                        NoReduction{}, nullptr);
+  joining.exchange(lumps);
 }
 
-Multigrid::Multigrid(const SparseGrid<3>& grid, const SparseField<Voxel, 3>& voxels)
-    : grid_(&grid), voxels_(&voxels) {
-  const Index<3> shape = grid.bounds().shape();
-  levels_.emplace_back(grid, voxels);
-  for (std::int64_t side = 2; side < max(shape[0], max(shape[1], shape[2])); side *= 2) {
-    Level next(levels_.back().grid, levels_.back().lumps);
-    levels_.push_back(std::move(next));
+Multigrid::Multigrid(const Ranks& ranks, const sparse::Regions& regions, const Part& part,
+                     const SparseField<Voxel, 3>& voxels, std::int64_t side)
+    : part_(part), voxels_(voxels) {
+  sparse::Regions own = sparse::coarsened(regions);
+  levels_.emplace_back(ranks, own, false, part.grid, voxels);
+  for (int level = 2; level <= kJoinedLevel || std::int64_t{1} << (level - 1) < side; ++level) {
+    own = level <= kJoinedLevel ? sparse::coarsened(own) : sparse::Regions(1);
+    levels_.emplace_back(level <= kJoinedLevel ? ranks : Ranks(), own, level == kJoinedLevel,
+                         levels_.back().grid, levels_.back().lumps);
   }
 }
 
 template <class Row>
-void Multigrid::cycle(std::size_t next, const SparseGrid<3>& grid, const SparseField<Row, 3>& rows,
+void Multigrid::cycle(std::size_t next, const Part& part, const SparseField<Row, 3>& rows,
                       const Floats& residual, Floats& solution, Floats& scratch) {
+  const SparseGrid<3>& grid = part.grid;
   const auto guess = [&](Floats& to, float weight) {
     stencil(grid, inputs(pointwise(residual), pointwise(rows)), to, star<0>, Guess{{}, weight});
   };
   const auto sweep = [&](const Floats& from, Floats& to, const auto& rule) {
+    part.ghosts.exchange(from);
     stencil(grid, inputs(from, pointwise(residual), pointwise(rows)), to, star<1>, rule);
   };
   if (next == levels_.size()) return guess(solution, 1);
@@ -102,14 +127,16 @@ void Multigrid::cycle(std::size_t next, const SparseGrid<3>& grid, const SparseF
   sweep(scratch, solution, Relax{{}, kSecondWeight});
   sweep(solution, scratch, BoostedRemainder{});
   restrict_field(coarse.down, scratch, coarse.residual, sum<float>);
-  cycle(next + 1, coarse.grid, coarse.lumps, coarse.residual, coarse.solution, coarse.scratch);
+  coarse.joining.exchange(coarse.residual);
+  cycle(next + 1, {coarse.grid, coarse.ghosts}, coarse.lumps, coarse.residual, coarse.solution,
+        coarse.scratch);
   prolong_field(coarse.up, coarse.solution, solution, sum<float>);
   sweep(solution, scratch, Relax{{}, kSecondWeight});
   sweep(scratch, solution, Relax{{}, kFirstWeight});
 }
 
 void Multigrid::solve(const Floats& residual, Floats& solution, Floats& scratch) {
-  cycle(0, *grid_, *voxels_, residual, solution, scratch);
+  cycle(0, part_, voxels_, residual, solution, scratch);
 }
 
 }  // namespace tilework::detail::porous

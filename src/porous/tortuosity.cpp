@@ -122,34 +122,40 @@ class LeastEigenvalue {
 
 class Solver {
  public:
-  Solver(const SparseGrid<3>& grid, const SparseField<Voxel, 3>& voxels, Doubles& potential,
-         double length)
-      : grid_(grid),
+  Solver(const Ranks& ranks, const Part& part, Multigrid& multigrid,
+         const SparseField<Voxel, 3>& voxels, Doubles& potential, double length)
+      : ranks_(ranks),
+        grid_(part.grid),
+        ghosts_(part.ghosts),
         voxels_(voxels),
         potential_(potential),
         length_(length),
-        multigrid_(grid, voxels),
-        residual_(grid),
-        direction_(grid),
-        smoothed_(grid),
-        scratch_(grid) {}
+        multigrid_(multigrid),
+        residual_(grid_),
+        direction_(grid_),
+        smoothed_(grid_),
+        scratch_(grid_) {}
 
   int iterations() const { return iterations_; }
 
   /// Returns the least energy.
   double solve(const TortuosityOptions& options) {
     while (true) {
-      const double energy = stencil_reduce(grid_, inputs(potential_, pointwise(voxels_)), residual_,
-                                           star<1>, ResidualAndEnergy{{}, length_}, sum<double>);
+      ghosts_.exchange(potential_);
+      const double energy =
+          total(stencil_reduce(grid_, inputs(potential_, pointwise(voxels_)), residual_, star<1>,
+                               ResidualAndEnergy{{}, length_}, sum<double>));
       if (!improve(energy, options)) return energy;
     }
   }
 
  private:
+  double total(double own) const { return ranks_.reduce(own, sum<double>); }
+
   double precondition() {
     multigrid_.solve(residual_, smoothed_, scratch_);
-    return stencil_reduce(grid_, inputs(pointwise(residual_), pointwise(smoothed_)), outputs(),
-                          star<0>, Dot{}, sum<double>);
+    return total(stencil_reduce(grid_, inputs(pointwise(residual_), pointwise(smoothed_)),
+                                outputs(), star<0>, Dot{}, sum<double>));
   }
 
   // Returns whether there was anything to do.
@@ -170,8 +176,9 @@ class Solver {
       const double kept = is_first ? 0 : now / before;
       stencil(grid_, inputs(pointwise(direction_), pointwise(smoothed_)), direction_, star<0>,
               Turn{static_cast<float>(kept)});
-      const double step = now / stencil_reduce(grid_, inputs(direction_, pointwise(voxels_)),
-                                               scratch_, star<1>, Multiply{}, sum<double>);
+      ghosts_.exchange(direction_);
+      const double step = now / total(stencil_reduce(grid_, inputs(direction_, pointwise(voxels_)),
+                                                     scratch_, star<1>, Multiply{}, sum<double>));
       stencil(grid_,
               inputs(pointwise(potential_), pointwise(residual_), pointwise(direction_),
                      pointwise(scratch_)),
@@ -182,11 +189,13 @@ class Solver {
     }
   }
 
+  const Ranks& ranks_;
   const SparseGrid<3>& grid_;
+  sparse::Ghosts& ghosts_;
   const SparseField<Voxel, 3>& voxels_;
   Doubles& potential_;
   double length_;
-  Multigrid multigrid_;
+  Multigrid& multigrid_;
   Floats residual_;
   Floats direction_;
   Floats smoothed_;
@@ -208,34 +217,45 @@ void check(const SparseGrid<3>& pores, const Box<3>& scan, const TortuosityOptio
           "; expected them inside the scan, ", scan);
 }
 
-}  // namespace
-}  // namespace detail::porous
-
-Tortuosity tortuosity(const SparseGrid<3>& pores, const Box<3>& scan,
-                      const TortuosityOptions& options) {
-  using namespace detail::porous;
+Tortuosity solve(const SparseGrid<3>& pores, const Box<3>& scan, const TortuosityOptions& options) {
+  const Ranks& ranks = options.ranks;
   using Limits = std::numeric_limits<double>;
   check(pores, scan, options);
   const Index<3> shape = scan.shape();
   const double volume = static_cast<double>(shape[0] * shape[1]) * static_cast<double>(shape[2]);
   const auto length = static_cast<double>(shape[options.axis]);
-  const auto count = static_cast<double>(pores.count());
+
   const Ends ends{options.axis, scan.begin[options.axis], scan.end[options.axis] - 1};
 
   SparseGrid<3> grid = pores.clone();
   grid.clear_tags();
-  keep_crossing_clusters(grid, ends);
+  const auto count_all = [&] { return ranks.reduce(grid.count(Cells::inner), sum<std::int64_t>); };
+  const sparse::Regions regions = sparse::balance(ranks, shared_state_of(grid), {});
+  const auto count = static_cast<double>(count_all());
+  sparse::Ghosts ghosts(ranks, shared_state_of(grid), regions, 1);
+  keep_crossing_clusters(ranks, grid, ghosts, ends);
   Doubles potential(grid, Limits::quiet_NaN());
-  if (grid.empty()) {
+  if (count_all() == 0) {
     return {count / volume, 0, Limits::infinity(), 0, std::move(grid), std::move(potential)};
   }
   SparseField<Voxel, 3> voxels(grid);
   stencil(grid, grid.presence(), outputs(voxels, potential), star<1>, Start{ends});
-  Solver solver(grid, voxels, potential, length);
+  Multigrid multigrid(ranks, regions, {grid, ghosts}, voxels,
+                      max(shape[0], max(shape[1], shape[2])));
+  Solver solver(ranks, {grid, ghosts}, multigrid, voxels, potential, length);
   const double energy = solver.solve(options);
   stencil(grid, pointwise(potential), potential, star<0>, Concentration{length});
+  ghosts.exchange(potential);
   return {count / volume,      energy / volume, count / energy,
           solver.iterations(), std::move(grid), std::move(potential)};
+}
+
+}  // namespace
+}  // namespace detail::porous
+
+Tortuosity tortuosity(const SparseGrid<3>& pores, const Box<3>& scan,
+                      const TortuosityOptions& options) {
+  return options.ranks.together([&] { return detail::porous::solve(pores, scan, options); });
 }
 
 }  // namespace tilework

@@ -53,6 +53,16 @@ void Steps::copy_through(const Box<3>& range) const {
   }
 }
 
+std::vector<const Field*> Steps::fresh(std::int64_t step) const {
+  std::vector<const Field*> fields;
+  for (int k = 0; k < std::ssize(inputs_); ++k) {
+    const StencilInput& own = inputs_[k];
+    if (own.field == nullptr || own.is_pointwise || (step > 0 && own.feeder < 0)) continue;
+    fields.push_back(input(k, step));
+  }
+  return fields;
+}
+
 const Field* Steps::input(int k, std::int64_t step) const {
   const int feeder = inputs_[k].feeder;
   return step == 0 || feeder < 0 ? inputs_[k].field : output(feeder, step - 1);

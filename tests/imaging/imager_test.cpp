@@ -8,13 +8,13 @@ namespace {
 
 constexpr double kNoiseTolerance = 0.02;
 
-constexpr ImagerOptions kProjects{Gridder::wproject};
+const ImagerOptions projecting{Gridder::wproject};
 
 class Imager : public DeviceTest {
  protected:
   // Adds `observed` in that many pieces.
   static DirtyImager imager_of(const Observed& observed, const Geometry& image, int pieces = 1,
-                               const ImagerOptions& options = kProjects) {
+                               const ImagerOptions& options = projecting) {
     const plain::OnDevice data(device(), observed);
     DirtyImager imager(device(), image, options);
     for (int piece = 0; piece < pieces; ++piece) {
@@ -33,7 +33,7 @@ class Imager : public DeviceTest {
     };
     EXPECT_LT(error_with({}), 1e-4);
     EXPECT_LT(error_with({.accuracy = 1e-9}), 1e-9);
-    return error_with(kProjects);
+    return error_with(projecting);
   }
 
   static double error_on_noise(const Geometry& image, double w_max, int pieces = 1) {

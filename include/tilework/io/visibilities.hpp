@@ -10,6 +10,8 @@
 #include <string>
 #include <vector>
 
+#include "tilework/distributed/ranks.hpp"
+
 namespace tilework {
 
 /// With FITS's numbers.
@@ -61,6 +63,8 @@ struct ReadOptions {
   /// Of the distance from u = v = 0, in wavelengths. Both ends are included.
   double min_uv = 0;
   double max_uv = std::numeric_limits<double>::infinity();
+
+  Ranks ranks = {};  ///< Only this rank's share of the rows is read. It involves no other.
 };
 
 /// A sample is one chosen channel of one row of the chosen source.
@@ -69,6 +73,11 @@ struct ReadCounts {
   std::int64_t flagged = 0;
   std::int64_t autocorrelations = 0;
   std::int64_t outside_uv_range = 0;  ///< And not flagged. They are not among the unflagged.
+
+  friend ReadCounts operator+(const ReadCounts& a, const ReadCounts& b) {
+    return {a.unflagged + b.unflagged, a.flagged + b.flagged,
+            a.autocorrelations + b.autocorrelations, a.outside_uv_range + b.outside_uv_range};
+  }
 };
 
 /// Reads a random-groups UVFITS file, or the folder of a Measurement Set, in pieces.
@@ -95,7 +104,8 @@ class VisibilityReader {
   /// What was assumed where the file is silent.
   const std::vector<std::string>& warnings() const;
 
-  /// All that there are, flagged or not.
+  /// How many there are, flagged or not. For a share of the rows, or several setups, it is an
+  /// estimate.
   std::int64_t samples() const;
 
   /// Refills `batch` from the next rows that hold up to `samples` samples, or one row if that is

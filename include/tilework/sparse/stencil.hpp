@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -44,6 +45,9 @@ struct StencilInput {
   int feeder;  // The output that it takes over at the next step, or -1.
 };
 
+/// Sets the ghosts of some fields that are about to be read.
+using Refresh = std::function<void(std::span<const Field* const>)>;
+
 /// Checks a call's fields, and says which each sweep reads and writes.
 class Steps {
  public:
@@ -52,6 +56,9 @@ class Steps {
 
   /// What a call with no steps does.
   void copy_through(const Box<3>& range) const;
+
+  /// The windowed inputs that a sweep reads, but for those that it shares with the one before.
+  std::vector<const Field*> fresh(std::int64_t step) const;
 
   const Field* input(int k, std::int64_t step) const;
   const Field* output(int j, std::int64_t step) const;
@@ -86,7 +93,8 @@ inline namespace TW_DETAIL_MODE {
 template <class Shape, int N, class Rule, class Fold, class... In, class... Out, int... K, int... J>
 void run_steps(const Grid& grid, const Values<In...>& inputs, const Values<Out...>& outputs,
                const Rule& rule, const Fold& fold, const SparseStencilOptions<N>& options,
-               typename Fold::value_type* total, Ints<K...> /*in*/, Ints<J...> /*out*/) {
+               typename Fold::value_type* total, const Refresh& refresh, Ints<K...> /*in*/,
+               Ints<J...> /*out*/) {
   using Form = Pass<Shape, Rule, Values<In...>, Values<Out...>, Fold, kChecked>;
   static_assert(Form::kRank == N, "the fields must have the grid's axes");
   static_assert(Form::reach().widest() <= Layout{N}.side(2) / 2,
@@ -101,11 +109,13 @@ void run_steps(const Grid& grid, const Values<In...>& inputs, const Values<Out..
   const Box<3> range = options.box ? detail::lift(*options.box) : kEverywhere;
   if (options.steps == 0 || grid.blocks().count() == 0) {
     steps.copy_through(range);
+    for (std::int64_t step = 0; refresh && step < options.steps; ++step) refresh(steps.fresh(step));
     if constexpr (Form::kReduces) detail::fill({device, total, {1}}, fold.identity);
     return;
   }
   FaultLog faults(device, kChecked);
   for (std::int64_t step = 0; step < options.steps; ++step) {
+    if (refresh) refresh(steps.fresh(step));
     auto sources = make_values(source_of(detail::get<K>(inputs).view, steps.input(K, step))...);
     const Sweep<Form, Rule, Fold, kChecked, decltype(sources), typename Out::element_type...> sweep{
         rule,
@@ -129,12 +139,13 @@ void run_steps(const Grid& grid, const Values<In...>& inputs, const Values<Out..
 template <int N, class... In, class... Out, class Shape, class Rule, class Fold>
 void run_stencil(const SparseGrid<N>& grid, const Values<In...>& inputs,
                  const Values<Out...>& outputs, Shape /*shape*/, const Rule& rule, const Fold& fold,
-                 const SparseStencilOptions<N>& options, typename Fold::value_type* total) {
+                 const SparseStencilOptions<N>& options, typename Fold::value_type* total,
+                 const Refresh& refresh = {}) {
   constexpr bool kAreSparse = (!kIsView<decltype(In::view)> && ...) && (!kIsView<Out> && ...);
   static_assert(kAreSparse, "a stencil on a sparse grid takes that grid's fields, not arrays");
   if constexpr (kAreSparse && is_well_formed<Rule, Fold>(static_cast<Values<In...>*>(nullptr),
                                                          static_cast<Values<Out...>*>(nullptr))) {
-    run_steps<Shape>(state_of(grid), inputs, outputs, rule, fold, options, total,
+    run_steps<Shape>(state_of(grid), inputs, outputs, rule, fold, options, total, refresh,
                      Upto<sizeof...(In)>{}, Upto<sizeof...(Out)>{});
   }
 }

@@ -1,0 +1,256 @@
+// A stencil over slabs goes in rounds of a few steps. In each, a rank steps its whole slab as if it
+// were alone, while the rows around its two ends arrive in two strips. Those are then stepped too,
+// and put right the rows that were too near an end. So fields need no room for halos, and a round's
+// steps are fused as on one device.
+#pragma once
+
+#include <array>
+#include <tuple>
+
+#include "tilework/distributed/array.hpp"
+#include "tilework/loops.hpp"
+
+namespace tilework::detail::slabs {
+
+/// Rows of the whole array. Where it wraps, a strip's may lie beyond its ends.
+struct Rows {
+  std::int64_t begin;
+  std::int64_t end;
+};
+
+struct Strip {
+  Rows held;
+  Rows wanted;
+};
+
+/// Some rows of a strip, and the rank that has them or wants them.
+struct Run {
+  int peer;
+  int strip;
+  Rows rows;  // Of the strip for those that arrive, and of the slab for those that leave.
+};
+
+struct Round {
+  Round(const Ranks& ranks, std::int64_t rows, std::int64_t halo, bool wraps);
+
+  std::vector<Strip> strips;
+  std::vector<Run> leaving;
+  std::vector<Run> arriving;
+  Rows inner;  // Those of the slab that are in no strip.
+};
+
+/// So many that the strips are a small part of a slab.
+int steps_in_round(const Ranks& ranks, std::int64_t rows, int radius);
+
+/// Gives a rule the index in the whole array.
+template <class Rule, int N, class... Arguments>
+struct Placed {
+  Rule rule;
+  std::int64_t first;  // From 0 up to `rows`.
+  std::int64_t rows;
+
+  TW_FN auto operator()(Arguments... arguments, Cell<N> cell) const {
+    cell.index[0] += first;
+    while (cell.index[0] >= rows) cell.index[0] -= rows;
+    return rule(arguments..., cell);
+  }
+};
+
+template <int N>
+Box<N> with_rows(Box<N> range, const Rows& rows, std::int64_t origin = 0) {
+  range.begin[0] = rows.begin - origin;
+  range.end[0] = max(rows.begin, rows.end) - origin;
+  return range;
+}
+
+inline namespace TW_DETAIL_MODE {
+
+template <class Shape, class Rule, class Fold, int N, class Inputs, class Outputs>
+class Stepper;
+
+template <class Shape, class Rule, class Fold, int N, class... In, class... Out>
+class Stepper<Shape, Rule, Fold, N, Values<In...>, Values<Out...>> {
+  using Form = Pass<Shape, Rule, Values<In...>, Values<Out...>, Fold, kChecked>;
+  using Total = typename Fold::value_type;
+  template <class... Fields>
+  using Arrays = std::tuple<Array<typename Fields::element_type, N>...>;
+  static constexpr int kRadius = Form::reach()[3 - N];
+
+ public:
+  Stepper(const Slabs<N>& slabs, const Device& device, const Rule& rule, const Fold& fold,
+          const StencilOptions<N>& options)
+      : slabs_(slabs),
+        device_(device),
+        rule_(rule),
+        fold_(fold),
+        options_(options),
+        box_(options.box.value_or(Box<N>{{}, slabs.shape()})),
+        own_(slabs.own()),
+        totals_(Array<Total, 1>::uninitialized(device, {3})) {}
+
+  /// Returns this rank's part of the reduction.
+  Total run(Values<In...> inputs, const Values<Out...>& outputs) {
+    check(inputs, outputs);
+    const bool wraps = options_.boundary[0] == wrap;
+    // A box that wraps round would be two in a strip.
+    const bool is_cut = wraps && box_.shape()[0] < slabs_.shape()[0];
+    const std::int64_t most = kRadius == 0 || slabs_.ranks().size() == 1 ? options_.steps
+                              : is_cut ? 1
+                                       : steps_in_round(slabs_.ranks(), slabs_.shape()[0], kRadius);
+    std::array<Arrays<Out...>, 2> scratch;
+    std::int64_t done = 0;
+    for (int turn = 0;; turn = 1 - turn) {
+      // A reduction needs a last step in which no cell is computed twice.
+      const std::int64_t left = options_.steps - done;
+      const std::int64_t steps = min(most, Form::kReduces && left > 1 ? left - 1 : left);
+      Values<Out...> targets = outputs;
+      each_evolving([&](auto k, auto j) {
+        if (steps == left) return;
+        auto& array = std::get<j()>(scratch.at(turn));
+        if (array.empty()) {
+          array = array.uninitialized(device_, own_.shape());
+          if (options_.box)
+            copy(detail::get<k()>(inputs).view, array);  // For the cells outside it.
+        }
+        detail::get<j()>(targets) = array;
+      });
+      run_round(inputs, targets, steps, options_.first_step + done);
+      if ((done += steps) == options_.steps) break;
+      each_evolving(
+          [&](auto k, auto j) { detail::get<k()>(inputs).view = detail::get<j()>(targets); });
+    }
+    Total total = fold_.identity;
+    if constexpr (Form::kReduces) {
+      Uninitialized<Total, 3> parts;
+      copy(totals_, {Device::cpu(), &parts[0], {3}});
+      for (int part = 0; part < 3; ++part) total = fold_.combine(total, parts[part]);
+    }
+    return total;
+  }
+
+ private:
+  template <class Visit>
+  static void each_evolving(const Visit& visit) {
+    host_each<Form::kInputs>([&]<int K>() {
+      if constexpr (Form::kCanStep && Form::feeder(K) >= 0) {
+        visit(std::integral_constant<int, K>{}, std::integral_constant<int, Form::feeder(K)>{});
+      }
+    });
+  }
+
+  void check(const Values<In...>& inputs, const Values<Out...>& outputs) const {
+    domain_of(slabs_.shape(), options_);
+    require_can_step(Form::kCanStep, options_.steps);
+    require_same(slabs_.ranks(), "number of steps", options_.steps);
+    require_argument("input 0", detail::get<0>(inputs).view, device_, own_.shape());
+    [&]<int... K, int... J>(Ints<K...>, Ints<J...>) {
+      const std::array<CheckedInput, Form::kInputs> read{
+          CheckedInput{untyped(detail::get<K>(inputs).view), !In::kWindowed, Form::feeder(K)}...};
+      const std::array<Untyped, Form::kOutputs> written{untyped(detail::get<J>(outputs))...};
+      check_fields(N, read, written, options_.steps);
+    }(Upto<Form::kInputs>{}, Upto<Form::kOutputs>{});
+  }
+
+  void run_round(const Values<In...>& inputs, const Values<Out...>& outputs, std::int64_t steps,
+                 std::int64_t first_step) {
+    const Ranks& ranks = slabs_.ranks();
+    const Round round(ranks, slabs_.shape()[0], ranks.size() == 1 ? 0 : steps * kRadius,
+                      options_.boundary[0] == wrap);
+    const Box<N> all{{}, slabs_.shape()};
+    const auto in_box = [&](const Rows& rows) {
+      return Rows{clamp(box_.begin[0], rows.begin, rows.end),
+                  clamp(box_.end[0], rows.begin, rows.end)};
+    };
+    // One step is of the rows that are wanted. More are of all that are held, whose ends go wrong.
+    const auto step = [&](const Values<In...>& from, const Values<Out...>& to, const Strip& strip,
+                          int part) {
+      const bool is_whole = box_.shape()[0] == all.end[0];
+      const Rows rows = steps <= 1 ? in_box(strip.wanted)
+                        : is_whole ? strip.held
+                                   : in_box(strip.held);
+      run_stencil(from, to, Shape{}, placed(strip.held.begin), fold_,
+                  StencilOptions<N>{options_.boundary, steps, first_step,
+                                    with_rows(box_, rows, strip.held.begin)},
+                  totals_.data() + part);
+    };
+    if constexpr (Form::kReduces) detail::fill(totals_.view(), fold_.identity);
+
+    std::vector<Arrays<In...>> strips(round.strips.size());
+    std::vector<Arrays<In...>> parcels(round.leaving.size());  // The slab may be stepped in place.
+    std::vector<Values<In...>> views(strips.size(), inputs);
+    std::vector<Message> sends;
+    std::vector<Message> receives;
+    host_each<Form::kInputs>([&]<int K>() {
+      for (std::size_t k = 0; k < strips.size(); ++k) {
+        auto& array = std::get<K>(strips[k]);
+        array = array.uninitialized(device_, with_rows(all, round.strips[k].held).shape());
+        detail::get<K>(views[k]).view = array;
+      }
+      for (std::size_t k = 0; k < parcels.size(); ++k) {
+        const Run& run = round.leaving[k];
+        auto& array = std::get<K>(parcels[k]);
+        array = to_device(device_, detail::get<K>(inputs).view.subview(with_rows(all, run.rows)));
+        sends.push_back(message_of(run.peer, array.view()));
+      }
+      for (const Run& run : round.arriving) {
+        const auto strip = std::get<K>(strips[run.strip]).view();
+        receives.push_back(message_of(run.peer, strip.subview(with_rows(all, run.rows))));
+      }
+    });
+    exchange(ranks, sends, receives, [&] {
+      if (round.inner.begin == round.inner.end) return;
+      step(inputs, outputs, {{own_.begin[0], own_.end[0]}, round.inner}, 2);
+    });
+
+    for (int k = 0; k < std::ssize(strips); ++k) {
+      const Strip& strip = round.strips[k];
+      Arrays<Out...> results;
+      Values<Out...> targets = outputs;
+      host_each<Form::kOutputs>([&]<int J>() {
+        auto& array = std::get<J>(results);
+        detail::get<J>(targets) = array =
+            array.uninitialized(device_, with_rows(all, strip.held).shape());
+      });
+      step(views[k], targets, strip, k);
+      const Rows rows = in_box(strip.wanted);
+      host_each<Form::kOutputs>([&]<int J>() {
+        copy(detail::get<J>(targets).subview(with_rows(box_, rows, strip.held.begin)),
+             detail::get<J>(outputs).subview(with_rows(box_, rows, own_.begin[0])));
+      });
+    }
+  }
+
+  auto placed(std::int64_t first) const {
+    if constexpr (Form::kTakesCell) {
+      const std::int64_t rows = slabs_.shape()[0];
+      return Placed<Rule, N, ArgumentFor<In>...>{rule_, (first % rows + rows) % rows, rows};
+    } else {
+      return rule_;
+    }
+  }
+
+  const Slabs<N>& slabs_;
+  Device device_;
+  const Rule& rule_;
+  const Fold& fold_;
+  const StencilOptions<N>& options_;
+  Box<N> box_;
+  Box<N> own_;
+  Array<Total, 1> totals_;  // Of each strip, and then of the rest.
+};
+
+template <int N, class Inputs, class Outputs, class Shape, class Rule, class Fold>
+auto run_over(const Slabs<N>& slabs, const Inputs& inputs, const Outputs& outputs, Shape /*shape*/,
+              const Rule& rule, const Fold& fold, const StencilOptions<N>& options) {
+  if constexpr (is_well_formed<Rule, Fold>(static_cast<Inputs*>(nullptr),
+                                           static_cast<Outputs*>(nullptr))) {
+    return slabs.ranks().together([&] {
+      const Device& device = detail::get<0>(inputs).view.device();
+      return Stepper<Shape, Rule, Fold, N, Inputs, Outputs>(slabs, device, rule, fold, options)
+          .run(inputs, outputs);
+    });
+  }
+}
+
+}  // namespace TW_DETAIL_MODE
+}  // namespace tilework::detail::slabs

@@ -1,0 +1,20 @@
+// Ranks from MPI. Link `tilework::mpi`. See docs/distributed.md.
+#pragma once
+
+#include <mpi.h>
+
+#include "tilework/distributed/ranks.hpp"
+
+namespace tilework {
+
+struct MpiOptions {
+  /// Whether MPI takes a GPU's memory. Otherwise that is staged through pinned memory on the host.
+  /// By default it does if Open MPI says so.
+  std::optional<bool> is_gpu_aware = std::nullopt;
+};
+
+/// Every rank of the communicator calls it, after MPI_Init. It takes a duplicate, so tilework's
+/// messages never meet yours.
+Ranks mpi_ranks(MPI_Comm communicator, const MpiOptions& options = {});
+
+}  // namespace tilework

@@ -1,0 +1,167 @@
+// The only file that uses MPI. A failure of MPI itself ends every rank, as is its default.
+
+#include "tilework/mpi.hpp"
+
+#ifdef OPEN_MPI
+#include <mpi-ext.h>
+#endif
+
+#include <utility>
+
+#include "core/cuda_runtime.hpp"
+#include "tilework/core/arithmetic.hpp"
+
+namespace tilework {
+namespace detail {
+namespace {
+
+// MPI counts in an int.
+constexpr std::int64_t kMostBytes = 1 << 30;
+
+bool says_it_is_gpu_aware() {
+#if defined(MPIX_CUDA_AWARE_SUPPORT) && MPIX_CUDA_AWARE_SUPPORT
+  return MPIX_Query_cuda_support() == 1;
+#else
+  return false;
+#endif
+}
+
+// Pinning is slow, so it is kept from one transfer to the next.
+class Pinned {
+ public:
+  std::byte* at_least(const Device& device, std::int64_t bytes) {
+    if (bytes > bytes_) {
+      data_.reset();
+      bytes_ = 0;
+      data_.reset(cuda::allocate_pinned(device, bytes));
+      bytes_ = bytes;
+    }
+    return static_cast<std::byte*>(data_.get());
+  }
+
+ private:
+  std::unique_ptr<void, void (*)(void*)> data_{nullptr, cuda::deallocate_pinned};
+  std::int64_t bytes_ = 0;
+};
+
+class MpiTransfer : public Transport::Transfer {
+ public:
+  /// Without `pinned`, MPI takes a GPU's memory.
+  MpiTransfer(MPI_Comm communicator, std::vector<Message> sends, std::vector<Message> receives,
+              Pinned* pinned)
+      : communicator_(communicator), sends_(std::ssize(sends)), messages_(std::move(sends)) {
+    messages_.insert(messages_.end(), receives.begin(), receives.end());
+    std::int64_t staged = 0;
+    std::int64_t pieces = 0;
+    for (const Message& message : messages_) {
+      pieces += ceil_div(message.bytes.size(), kMostBytes);
+      if (message.bytes.device().is_cpu()) continue;
+      gpu_ = message.bytes.device();
+      staged += pinned != nullptr ? message.bytes.size() : 0;
+    }
+    requests_.reserve(pieces);
+    std::byte* next = staged > 0 ? pinned->at_least(gpu_, staged) : nullptr;
+    for (const auto& [peer, bytes] : messages_) {
+      const bool is_staged = staged > 0 && bytes.device().is_cuda();
+      if (is_staged && std::ssize(places_) < sends_)
+        cuda::copy(gpu_, bytes.data(), next, bytes.size());
+      places_.push_back(is_staged ? std::exchange(next, next + bytes.size()) : bytes.data());
+    }
+    gpu_.synchronize();  // MPI knows nothing of streams.
+  }
+
+  ~MpiTransfer() override { wait(); }
+
+  void start() override {
+    for (std::int64_t k = sends_; k < std::ssize(messages_); ++k) post(k);
+    for (std::int64_t k = 0; k < sends_; ++k) post(k);
+  }
+
+  void finish() override {
+    wait();
+    bool has_copied = false;
+    for (std::int64_t k = sends_; k < std::ssize(messages_); ++k) {
+      const View<std::byte, 1>& bytes = messages_[k].bytes;
+      if (places_[k] == bytes.data()) continue;
+      cuda::copy(gpu_, places_[k], bytes.data(), bytes.size());
+      has_copied = true;
+    }
+    if (has_copied) gpu_.synchronize();  // The next transfer uses the same pinned memory.
+  }
+
+ private:
+  void post(std::int64_t k) {
+    const auto& [peer, bytes] = messages_[k];
+    for (std::int64_t done = 0; done < bytes.size(); done += kMostBytes) {
+      const auto count = static_cast<int>(min(bytes.size() - done, kMostBytes));
+      MPI_Request* request = &requests_.emplace_back();
+      if (k < sends_) {
+        MPI_Isend(places_[k] + done, count, MPI_BYTE, peer, 0, communicator_, request);
+      } else {
+        MPI_Irecv(places_[k] + done, count, MPI_BYTE, peer, 0, communicator_, request);
+      }
+    }
+  }
+
+  void wait() {
+    MPI_Waitall(static_cast<int>(requests_.size()), requests_.data(), MPI_STATUSES_IGNORE);
+    requests_.clear();
+  }
+
+  MPI_Comm communicator_;
+  std::int64_t sends_;
+  std::vector<Message> messages_;   // Those that are sent, and then the rest.
+  std::vector<std::byte*> places_;  // Where MPI finds each.
+  std::vector<MPI_Request> requests_;
+  Device gpu_;
+};
+
+class MpiTransport : public Transport {
+ public:
+  MpiTransport(MPI_Comm communicator, bool is_gpu_aware) : is_gpu_aware_(is_gpu_aware) {
+    MPI_Comm_dup(communicator, &communicator_);
+    MPI_Comm_set_errhandler(communicator_, MPI_ERRORS_ARE_FATAL);
+    MPI_Comm_rank(communicator_, &rank);
+    MPI_Comm_size(communicator_, &size);
+    MPI_Comm node = MPI_COMM_NULL;
+    MPI_Comm_split_type(communicator_, MPI_COMM_TYPE_SHARED, rank, MPI_INFO_NULL, &node);
+    MPI_Comm_rank(node, &rank_on_node);
+    MPI_Comm_size(node, &size_on_node);
+    MPI_Comm_free(&node);
+  }
+
+  ~MpiTransport() override {
+    int has_ended = 0;
+    MPI_Finalized(&has_ended);
+    if (has_ended == 0) MPI_Comm_free(&communicator_);
+  }
+
+  void all_gather(const void* own, void* all, int bytes) override {
+    MPI_Allgather(own, bytes, MPI_BYTE, all, bytes, MPI_BYTE, communicator_);
+  }
+
+  std::unique_ptr<Transfer> prepare(std::vector<Message> sends,
+                                    std::vector<Message> receives) override {
+    return std::make_unique<MpiTransfer>(communicator_, std::move(sends), std::move(receives),
+                                         is_gpu_aware_ ? nullptr : &pinned_);
+  }
+
+ private:
+  MPI_Comm communicator_ = MPI_COMM_NULL;
+  bool is_gpu_aware_;
+  Pinned pinned_;
+};
+
+}  // namespace
+}  // namespace detail
+
+Ranks mpi_ranks(MPI_Comm communicator, const MpiOptions& options) {
+  int has_begun = 0;
+  MPI_Initialized(&has_begun);
+  detail::require(has_begun != 0, "MPI is not initialised; expected a call of MPI_Init first");
+  detail::require(communicator != MPI_COMM_NULL, "the communicator is MPI_COMM_NULL");
+  return Ranks(std::make_shared<detail::MpiTransport>(
+      communicator, options.is_gpu_aware.value_or(detail::says_it_is_gpu_aware())));
+}
+
+}  // namespace tilework

@@ -1,0 +1,115 @@
+#include "distributed/world.hpp"
+#include "tilework/porous.hpp"
+
+namespace tilework::testing {
+namespace {
+
+using Word = std::uint32_t;
+
+class OverGrids : public DeviceTest {};
+TW_ON_EVERY_DEVICE(OverGrids);
+
+// Cells are dealt out to all ranks but the last, wherever they are; or with -1, all are taken.
+struct Dealt {
+  Word percent;
+  int rank;
+  int holders;
+
+  template <int N>
+  TW_FN bool operator()(const Index<N>& index) const {
+    const Word own = scramble(index);
+    return own % 100 < percent && (rank < 0 || static_cast<int>(own >> 8) % holders == rank);
+  }
+};
+
+template <int N>
+SparseGrid<N> dealt(const Device& device, const Box<N>& range, Word percent, int rank) {
+  SparseGrid<N> grid(device);
+  insert_if(grid, range, Dealt{percent, rank, std::max(world().size() - 1, 1)});
+  return grid;
+}
+
+struct Seed {
+  template <int N>
+  TW_FN void operator()(const Index<N>& index, Word& value) const {
+    value = scramble(index) >> 3;
+  }
+};
+
+struct IsHeld {
+  template <int N>
+  TW_FN bool operator()(const Index<N>& /*index*/, Word value) const {
+    return value % 9 == 0;
+  }
+};
+
+template <int N>
+struct Step {
+  TW_FN auto operator()(const Window<Word, N>& u, const Window<bool, N>& is_in,
+                        Cell<N> cell) const {
+    const auto next = static_cast<Word>(BoxTaps<N, 1>{}(u, cell) + BoxTaps<N, 1>::sum(is_in));
+    return Values{next, next};
+  }
+};
+
+template <int N>
+void check_stencils(const Device& device) {
+  Choices choose;
+  for (int turn = 0; turn < 12; ++turn) {
+    Box<N> range;
+    for (int axis = 0; axis < N; ++axis) {
+      range.begin[axis] = choose.between(-20, 0);
+      range.end[axis] = range.begin[axis] + choose.between(1, N == 3 ? 30 : 90);
+    }
+    const Word percent = choose.among(std::array{0, 1, 60, 100});
+    const SparseStencilOptions<N> options{choose.between(0, 4)};
+    SparseGrid<N> whole = dealt(device, range, percent, -1);
+    SparseGrid<N> part = dealt(device, range, percent, world().rank());
+    SparseField<Word, N> all_in(whole, 7);
+    SparseField<Word, N> all_out(whole);
+    SparseField<Word, N> in(part, 7);
+    SparseField<Word, N> out(part);
+    for (const auto& [grid, field] : {std::pair{&whole, &all_in}, {&part, &in}}) {
+      for_each(*grid, *field, Seed{});
+      tag_if(*grid, *field, IsHeld{});
+    }
+    const DistributedGrid<N> grid(world(), std::move(part), 1, in);
+    EXPECT_EQ(grid.count(), whole.count());
+    EXPECT_EQ(grid.count(Cells::padding), whole.count(Cells::padding));
+    EXPECT_EQ(stencil_reduce(grid, inputs(in, grid.local().presence()), out, box<1>, Step<N>{},
+                             sum<Word>, options),
+              stencil_reduce(whole, inputs(all_in, whole.presence()), all_out, box<1>, Step<N>{},
+                             sum<Word>, options));
+    grid.exchange(out);
+    EXPECT_TRUE(to_vector(out.values()) == to_vector(all_out.at(grid.local().coordinates())))
+        << turn;
+
+    SparseGrid<N> own(device);
+    for (const Box<N>& box : grid.own()) own.insert(grid.local().coordinates(Cells::present, box));
+    EXPECT_LT(std::abs(own.block_count() * world().size() - whole.block_count()), world().size());
+  }
+}
+
+TEST_P(OverGrids, StencilsInTwoDimensions) { check_stencils<2>(device()); }
+TEST_P(OverGrids, StencilsInThreeDimensions) { check_stencils<3>(device()); }
+
+TEST_P(OverGrids, Tortuosity) {
+  // The last has fewer blocks than there are ranks, and the one before does not conduct.
+  for (const auto& [shape, percent] : {std::pair{Index{40, 21, 26}, 42},
+                                       {Index{9, 50, 30}, 70},
+                                       {Index{30, 9, 9}, 20},
+                                       {Index{3, 4, 5}, 90}}) {
+    const Box<3> scan{{-3, 0, 5}, {shape[0] - 3, shape[1], shape[2] + 5}};
+    const Tortuosity one = tortuosity(dealt(device(), scan, percent, -1), scan);
+    const Tortuosity all =
+        tortuosity(dealt(device(), scan, percent, world().rank()), scan, {.ranks = world()});
+    EXPECT_EQ(all.porosity, one.porosity);
+    EXPECT_NEAR(all.diffusivity, one.diffusivity, 1e-6 * one.diffusivity);
+    EXPECT_NEAR(all.iterations, one.iterations, 2);
+    EXPECT_EQ(world().reduce(all.conducting.count(Cells::inner), sum<std::int64_t>),
+              one.conducting.count());
+  }
+}
+
+}  // namespace
+}  // namespace tilework::testing
