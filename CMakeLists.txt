@@ -35,7 +35,7 @@ if(TILEWORK_EXAMPLES AND NOT TILEWORK_IO)
 endif()
 
 if(TILEWORK_FUZZ)
-  add_compile_options(-g -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all)
+  add_compile_options(-g1 -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all)
   add_link_options(-fsanitize=address,undefined)
 endif()
 

@@ -1,9 +1,10 @@
-"""Times ducc0 on tilework-bench's wstack/telescope, with every core.
+"""Times ducc0 on tilework-bench's wstack/telescope, with every core, and prints its kind of JSON.
 
 pip install --no-binary ducc0 ducc0    # so that it is built for this CPU
-python3 bench/peer_wstacking.py
+python3 bench/peer_wstacking.py > ducc0.json
 """
 
+import json
 import os
 import timeit
 from importlib import import_module
@@ -53,12 +54,16 @@ def main() -> None:
         "nthreads": len(os.sched_getaffinity(0)),
     }
     image = np.ones((SIZE, SIZE), "float32")
+    runs = []
     for name, call in {
         "telescope": lambda: gridder.vis2dirty(vis=values, npix_x=SIZE, npix_y=SIZE, **shared),
         "telescope-degrid": lambda: gridder.dirty2vis(dirty=image, **shared),
     }.items():
-        seconds = min(timeit.repeat(call, number=1, repeat=2))
-        print(f"wstack/{name}/cpu/ducc0 {1000 * seconds:.0f} ms")
+        time = 1000 * min(timeit.repeat(call, number=1, repeat=2))
+        runs.append(
+            {"run_name": f"wstack/{name}/cpu/ducc0", "run_type": "iteration", "real_time": time}
+        )
+    print(json.dumps({"benchmarks": runs}))
 
 
 if __name__ == "__main__":

@@ -22,11 +22,11 @@ void add_scan(const Device& device, const std::string& file, double right, int d
     const auto solve = [&] {
       return tortuosity(to_device(device, pores), {.tolerance = std::pow(10.0, -digits)});
     };
-    const Tortuosity result = solve();
+    const TortuosityResult result = solve();
     const double error = std::abs(result.tortuosity / right - 1);
     detail::require(error <= 1e-4, "the tortuosity is wrong by ", error);
     time_calls(state, device, solve);
-    state.counters["iterations"] = result.iterations;
+    state.counters["iterations"] = static_cast<double>(result.iterations);
     state.counters["error"] = error;
   });
 }

@@ -1,8 +1,4 @@
-"""Turns tilework-bench's JSON into a table of medians and ratios.
-
-build/tilework-bench --benchmark_repetitions=5 --benchmark_out=results.json
-python3 bench/report.py results.json
-"""
+"""Turns tilework-bench's JSON into tables of medians and ratios. See docs/performance.md."""
 
 import argparse
 import json
@@ -11,9 +7,14 @@ from pathlib import Path
 from statistics import median
 from typing import Any
 
+from chart import chart
+from targets import Figure, Target, cpu_targets, figure_for, gpu_targets
+
+START, END = "<!-- targets -->", "<!-- end of targets -->"
+
 # A floor is something to come close to, and a rival something to beat.
 FLOORS = ("copy", "cub", "read")
-RIVALS = ("atomic", "plain", "naive", "sort", "boost", "zfp", "nanovdb")
+RIVALS = ("atomic", "plain", "naive", "sort", "boost", "zfp", "nanovdb", "ducc0")
 
 
 def median_times(results: dict[str, Any]) -> dict[str, float]:
@@ -54,14 +55,56 @@ def table(times: dict[str, float]) -> list[str]:
     return lines
 
 
+def target_table(figures: dict[Target, Figure | None]) -> list[str]:
+    lines = [
+        "| Case | Device | ms | Baseline, ms | Ratio | Target | |",
+        "|---|---|---:|---|---:|---|---|",
+    ]
+    for target, figure in figures.items():
+        contender = target.baseline.rpartition("/")[2]
+        if contender == "tilework":
+            contender = target.baseline.split("/")[1]
+        goal = f"{target.goal:g} times as fast" if target.is_speedup else f"within {target.goal:g}"
+        cells = ["", f"`{contender}`", "", goal, "not timed"]
+        if figure:
+            cells = [
+                f"{figure.time:.4g}",
+                f"`{contender}` {figure.baseline_time:.5g}",
+                f"{figure.ratio:.2f}",
+                goal,
+                "met" if figure.share <= 1 else "**missed**",
+            ]
+        lines.append(f"| `{target.case}` | {target.device} | {' | '.join(cells)} |")
+    return lines
+
+
+def update(page: Path, machines: str, times: dict[str, float]) -> None:
+    before, _, rest = page.read_text().partition(START)
+    _, end, after = rest.partition(END)
+    if not end:
+        raise SystemExit(f"{page} has no part between {START} and {END}")
+    figures = {target: figure_for(target, times) for target in (*gpu_targets(), *cpu_targets())}
+    picture = page.with_suffix(".svg")
+    picture.write_text(chart([figure for figure in figures.values() if figure]))
+    lines = [START, machines, "", f"![Each time over its target's]({picture.name})", ""]
+    page.write_text(before + "\n".join([*lines, *target_table(figures), END]) + after)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description="Tabulates tilework-bench's JSON.")
-    parser.add_argument("results", type=Path)
-    results = json.loads(parser.parse_args().results.read_bytes())
-    for device in ("cpu", "cuda"):
-        if device in results["context"]:
-            print(f"{device}: {results['context'][device]}\n")
-    print("\n".join(table(median_times(results))))
+    parser.add_argument("results", type=Path, nargs="+", help="from one machine")
+    parser.add_argument(
+        "--update", type=Path, metavar="PAGE", help="rewrite its table of targets, and its chart"
+    )
+    arguments = parser.parse_args()
+    runs = [json.loads(path.read_bytes()) for path in arguments.results]
+    times = median_times({"benchmarks": [case for run in runs for case in run["benchmarks"]]})
+    context = {key: value for run in runs for key, value in run.get("context", {}).items()}
+    machines = " ".join(f"`{key}` is {context[key]}." for key in ("cuda", "cpu") if key in context)
+    if arguments.update:
+        update(arguments.update, machines, times)
+    else:
+        print("\n".join([machines, "", *table(times)]))
 
 
 if __name__ == "__main__":

@@ -57,7 +57,8 @@ void run(const Ranks& ranks) {
 }  // namespace tilework::bench
 
 int main(int argc, char** argv) try {
-  MPI_Init(&argc, &argv);
+  int provided = 0;
+  MPI_Init_thread(&argc, &argv, MPI_THREAD_FUNNELED, &provided);
   tilework::bench::run(tilework::mpi_ranks(MPI_COMM_WORLD));
   MPI_Finalize();
   return 0;

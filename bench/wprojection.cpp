@@ -101,8 +101,8 @@ class Setting {
     require(error < 1e-5, "the degridded values are off by ", error);
   }
 
-  GridResult grid(const WKernels<float>& kernels, Array<Cell, 2>& grid,
-                  GriddingTimes* times = nullptr) const {
+  GriddingResult grid(const WKernels<float>& kernels, Array<Cell, 2>& grid,
+                      GriddingTimes* times = nullptr) const {
     return grid_wprojection(kernels, data.uvw(), problem.geometry.cell, data.values, data.weights,
                             grid, {.times = times});
   }

@@ -8,6 +8,8 @@ tilework_sources(tilework_cli SOURCES codec_commands.cpp devices_command.cpp his
                                       terminal.cpp text.cpp tortuosity_command.cpp)
 target_link_libraries(tilework_cli PRIVATE tilework::jobs CLI11::CLI11 fmt::fmt
                                            nlohmann_json::nlohmann_json)
+# It only parses and prints, and its libraries take long to optimise further.
+target_compile_options(tilework_cli PRIVATE $<$<CONFIG:Release>:-O1>)
 if(TILEWORK_HAS_MPI)
   target_link_libraries(tilework_cli PRIVATE tilework::mpi)
   set_source_files_properties(launcher.cpp PROPERTIES COMPILE_DEFINITIONS TILEWORK_MPI)

@@ -90,9 +90,10 @@ CLI::App* add_tortuosity(CLI::App& app, TortuosityJob& job, Common& common) {
                job.pore_labels.push_back(parse_number(text, -DBL_MAX, DBL_MAX));
              })
       ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
-  add_number(command, "--axis", "Of the flow: 0, the default, crosses a TIFF's pages", job.axis, 0,
-             2);
-  add_number(command, "--tolerance", "The relative error to reach", job.tolerance, 1e-12, 0.1);
+  add_number(command, "--axis", "Of the flow: 0, the default, crosses a TIFF's pages",
+             job.solver.axis, 0, 2);
+  add_number(command, "--tolerance", "The relative error to reach", job.solver.tolerance, 1e-12,
+             0.1);
   add_path(command, "--png", "Also draw a slice of the concentration in this PNG file", job.png);
   common.add_to(command);
   return &command;

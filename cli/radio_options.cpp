@@ -71,7 +71,7 @@ void add_cleaning(CLI::App& command, ImageJob& job) {
   command.option_defaults()->group("CLEAN");
   CLI::Option* iterations = add_number(
       command, "--niter", "The most components to take. The output is then the restored image",
-      job.clean.iterations, 0, INT64_MAX);
+      job.clean.max_iterations, 0, INT64_MAX);
   for (CLI::Option* option :
        {add_number(command, "--gain", "The share of the peak in each component", job.clean.gain,
                    1e-6, 1),
@@ -93,7 +93,7 @@ void complete(const CLI::App& command, ImageJob& job) {
   const auto needs = [&](const char* option, bool holds, const char* what) {
     if (command.count(option) > 0 && !holds) throw CLI::RequiresError(option, what);
   };
-  const bool cleans = job.clean.iterations > 0;
+  const bool cleans = job.clean.max_iterations > 0;
   needs("--robust", job.weights.weighting == Weighting::briggs, "--weight briggs");
   needs("--weight-padding", job.weights.weighting != Weighting::natural,
         "--weight uniform or briggs");

@@ -15,7 +15,7 @@ void run_tortuosity(const Device& device, const TortuosityJob& job, bool json) {
                 {"input", job.input.string()},
                 {"png", path_or_null(job.png)},
                 {"shape", report.shape},
-                {"axis", job.axis},
+                {"axis", job.solver.axis},
                 {"porosity", report.porosity},
                 {"conducting_porosity", report.conducting_porosity},
                 {"diffusivity", report.diffusivity},
@@ -29,7 +29,7 @@ void run_tortuosity(const Device& device, const TortuosityJob& job, bool json) {
   if (job.ranks.size() > 1) print_row("ranks", "{}", job.ranks.size());
   print_row("device", "{} ({})", device_name(device), device.description());
   print_row("scan", "shape {}, with the flow along axis {}", detail::format_shape(report.shape),
-            job.axis);
+            job.solver.axis);
   print_row("porosity", "{:.6f}, of which {:.6f} joins the two faces", report.porosity,
             report.conducting_porosity);
   print_row("diffusivity", "{:.7g}", report.diffusivity);

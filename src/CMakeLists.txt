@@ -6,12 +6,12 @@ tilework_library(tilework
           wavelet/transform_cpu.cpp wavelet/wavelet.cpp
           codec/codec.cpp codec/header.cpp codec/piece.cpp codec/piece_cpu.cpp
           sparse/checks.cpp distributed/ranks.cpp distributed/rounds.cpp
-  PORTABLE core/copy.cpp loops/correlate.cpp loops/turns.cpp
+  PORTABLE core/copy.cpp loops/correlate.cpp loops/sort.cpp loops/turns.cpp
            gridding/ordering.cpp gridding/w_kernels.cpp gridding/wprojection.cpp
            histogram/bin_numbers.cpp histogram/familiar.cpp histogram/passes.cpp histogram/pieces.cpp
            codec/measure.cpp codec/order.cpp
            sparse/blocks.cpp sparse/boxes.cpp sparse/cell_set.cpp sparse/insert.cpp sparse/levels.cpp
-           sparse/morphology.cpp sparse/ordering.cpp sparse/pack.cpp sparse/queries.cpp
+           sparse/morphology.cpp sparse/pack.cpp sparse/queries.cpp
            sparse/correlate.cpp sparse/state.cpp
            distributed/grid.cpp distributed/reductions.cpp
            porous/clusters.cpp porous/multigrid.cpp porous/tortuosity.cpp

@@ -2,21 +2,25 @@ find_package(GTest REQUIRED)
 find_package(rapidcheck CONFIG REQUIRED)
 find_package(Python3 REQUIRED COMPONENTS Interpreter)
 
+# These call only compiled code, so optimising them further would only slow the build.
+set(callers core/array_test.cpp core/fft_test.cpp
+            gridding/make_table_test.cpp gridding/property_test.cpp gridding/wprojection_test.cpp
+            histogram/bins_test.cpp histogram/familiar_test.cpp
+            imaging/angle_test.cpp imaging/clean_test.cpp imaging/imager_test.cpp imaging/weights_test.cpp
+            jobs/compress_test.cpp jobs/jobs_test.cpp loops/correlate_test.cpp loops/overlap_test.cpp
+            wavelet/wavelet_test.cpp codec/codec_test.cpp codec/damage_test.cpp
+            porous/tortuosity_test.cpp sparse/pack_test.cpp wstacking/wstacking_test.cpp
+            stress/calls.cpp stress/threads_test.cpp support/main.cpp)
+set_source_files_properties(${callers} PROPERTIES COMPILE_OPTIONS -O1)
+
 add_executable(tilework-tests)
 tilework_sources(tilework-tests
-  SOURCES support/main.cpp core/array_test.cpp core/fft_test.cpp
-          gridding/make_table_test.cpp gridding/property_test.cpp gridding/wprojection_test.cpp
-          histogram/bins_test.cpp histogram/familiar_test.cpp
-          imaging/angle_test.cpp imaging/clean_test.cpp imaging/imager_test.cpp imaging/weights_test.cpp
-          jobs/compress_test.cpp jobs/jobs_test.cpp
-          loops/correlate_test.cpp loops/host_only_test.cpp loops/overlap_test.cpp
-          wavelet/wavelet_test.cpp codec/codec_test.cpp codec/damage_test.cpp
-          porous/tortuosity_test.cpp sparse/pack_test.cpp wstacking/wstacking_test.cpp
+  SOURCES ${callers} loops/host_only_test.cpp
   PORTABLE histogram/deterministic_test.cpp histogram/general_test.cpp
            loops/checked_test.cpp loops/loops_test.cpp loops/stencil_2d_test.cpp
            loops/stencil_3d_test.cpp loops/stencil_fields_test.cpp
            sparse/model_test.cpp sparse/sparse_test.cpp sparse/stencil_test.cpp
-  CUDA core/stream_test.cu histogram/graph_test.cu loops/gpu_test.cu)
+  CUDA core/stream_test.cu histogram/graph_test.cu loops/gpu_test.cu stress/strain_test.cu)
 target_include_directories(tilework-tests PRIVATE .)
 target_link_libraries(tilework-tests PRIVATE tilework::jobs GTest::gmock rapidcheck hwy::hwy
                                              PNG::PNG)
@@ -52,7 +56,7 @@ endif()
 if(TILEWORK_CLI)
   add_test(NAME python COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/python/install-and-test ${Python3_EXECUTABLE}
                                ${CMAKE_CURRENT_BINARY_DIR}/python -DTILEWORK_CUDA=${TILEWORK_HAS_CUDA}
-                               -DTILEWORK_WERROR=${TILEWORK_WERROR})
+                               -DTILEWORK_WERROR=${TILEWORK_WERROR} -DCMAKE_CXX_COMPILER=${CMAKE_CXX_COMPILER})
 endif()
 
 # Separate projects that use tilework, in each of the two ways.
@@ -67,7 +71,8 @@ endfunction()
 
 set(package ${CMAKE_CURRENT_SOURCE_DIR}/package)
 add_package_test(add_subdirectory ${package} -DTILEWORK_SOURCE=${PROJECT_SOURCE_DIR} -DTILEWORK_CUDA=OFF
-                 -DTILEWORK_FFT=OFF -DTILEWORK_IO=OFF)
+                 -DTILEWORK_FFT=OFF -DTILEWORK_IO=OFF -DCMAKE_BUILD_TYPE=${CMAKE_BUILD_TYPE}
+                 -DTILEWORK_WERROR=${TILEWORK_WERROR})
 if(TILEWORK_INSTALL)
   set(prefix ${CMAKE_CURRENT_BINARY_DIR}/prefix)
   add_test(NAME install COMMAND ${CMAKE_COMMAND} --install ${PROJECT_BINARY_DIR} --prefix ${prefix})

@@ -55,22 +55,22 @@ struct GriddingTimes {
   double hit_map = 0;
 };
 
-struct PlanOptions {
+struct WProjectionOptions {
   /// Timing makes the call wait for the device after each stage.
   GriddingTimes* times = nullptr;
 };
 
-struct GridOptions {
+struct GriddingOptions {
   /// If given, each cell gains the number of footprints that cover it. Shaped like the grid.
   View<std::uint32_t, 2> hit_map = {};
   GriddingTimes* times = nullptr;
 };
 
-struct DegridOptions {
+struct DegriddingOptions {
   GriddingTimes* times = nullptr;
 };
 
-struct GridResult {
+struct GriddingResult {
   double norm = 0;
   std::int64_t skipped = 0;
   Box<2> touched;  ///< The smallest box of (row, column) around all footprints; empty if none.
@@ -94,18 +94,18 @@ template <class T>
 class WProjectionPlan {
  public:
   WProjectionPlan(const WKernels<T>& kernels, const Uvw<float>& uvw, const Geometry& geometry,
-                  const PlanOptions& options = {});
+                  const WProjectionOptions& options = {});
   WProjectionPlan(const WKernels<T>& kernels, const Uvw<double>& uvw, const Geometry& geometry,
-                  const PlanOptions& options = {});
+                  const WProjectionOptions& options = {});
 
   /// Adds to `grid`.
-  GridResult grid(View<const std::complex<T>, 1> values, View<const T, 1> weights,
-                  View<std::complex<T>, 2> grid, const GridOptions& options = {}) const;
+  GriddingResult grid(View<const std::complex<T>, 1> values, View<const T, 1> weights,
+                      View<std::complex<T>, 2> grid, const GriddingOptions& options = {}) const;
 
   /// The adjoint: sets each value to W times the sum of conj(t) grid[gy + j][gx + k], or to zero
   /// if it is skipped.
   void degrid(View<const std::complex<T>, 2> grid, View<const T, 1> weights,
-              View<std::complex<T>, 1> values, const DegridOptions& options = {}) const;
+              View<std::complex<T>, 1> values, const DegriddingOptions& options = {}) const;
 
   /// The number of visibilities, skipped ones included.
   std::int64_t size() const;
@@ -118,11 +118,11 @@ class WProjectionPlan {
 
 /// Plans and grids in one call. `cell` is in radians.
 template <class T, class Coordinate>
-GridResult grid_wprojection(const WKernels<T>& kernels, const Uvw<Coordinate>& uvw, double cell,
-                            std::type_identity_t<View<const std::complex<T>, 1>> values,
-                            std::type_identity_t<View<const T, 1>> weights,
-                            std::type_identity_t<View<std::complex<T>, 2>> grid,
-                            const GridOptions& options = {}) {
+GriddingResult grid_wprojection(const WKernels<T>& kernels, const Uvw<Coordinate>& uvw, double cell,
+                                std::type_identity_t<View<const std::complex<T>, 1>> values,
+                                std::type_identity_t<View<const T, 1>> weights,
+                                std::type_identity_t<View<std::complex<T>, 2>> grid,
+                                const GriddingOptions& options = {}) {
   return WProjectionPlan<T>(kernels, uvw, {grid.shape(0), cell}, {options.times})
       .grid(values, weights, grid, options);
 }
@@ -133,7 +133,7 @@ std::int64_t degrid_wprojection(const WKernels<T>& kernels, const Uvw<Coordinate
                                 std::type_identity_t<View<const std::complex<T>, 2>> grid,
                                 std::type_identity_t<View<const T, 1>> weights,
                                 std::type_identity_t<View<std::complex<T>, 1>> values,
-                                const DegridOptions& options = {}) {
+                                const DegriddingOptions& options = {}) {
   const WProjectionPlan<T> plan(kernels, uvw, {grid.shape(0), cell}, {options.times});
   plan.degrid(grid, weights, values, options);
   return plan.skipped();

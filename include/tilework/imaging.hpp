@@ -140,9 +140,9 @@ struct Beam {
 Beam fit_beam(View<const double, 2> psf, double cell);
 
 struct CleanOptions {
-  std::int64_t iterations = 0;  ///< The most components to take.
-  double gain = 0.1;            ///< The share of the peak that each takes.
-  double threshold = 0;         ///< It stops when no pixel is further from zero, in Jy/beam.
+  std::int64_t max_iterations = 0;  ///< The most components to take.
+  double gain = 0.1;                ///< The share of the peak that each takes.
+  double threshold = 0;             ///< It stops when no pixel is further from zero, in Jy/beam.
 
   /// The share by which the peak falls before the model is subtracted from the visibilities.
   double major_gain = 0.8;

@@ -15,6 +15,7 @@
 #include "tilework/histogram/bins.hpp"
 #include "tilework/imaging.hpp"
 #include "tilework/io.hpp"
+#include "tilework/porous/options.hpp"
 
 namespace tilework {
 
@@ -192,10 +193,11 @@ struct TortuosityJob {
 
   /// The values of pore voxels. With none, or one that the scan lacks, the Error lists those found.
   std::vector<double> pore_labels = {};
-  int axis = 0;
-  double tolerance = 1e-6;         ///< See TortuosityOptions.
   std::filesystem::path png = {};  ///< Optional: a slice of the concentration, along the flow.
-  Ranks ranks = {};                ///< Each reads its share of the slices, and rank 0 draws.
+  TortuosityOptions solver = {};   ///< Its axis is one of the file's.
+
+  /// Each reads its share of the slices, and rank 0 draws. It stands for the solver's.
+  Ranks ranks = {};
 };
 
 struct TortuosityReport {
@@ -204,7 +206,7 @@ struct TortuosityReport {
   double conducting_porosity = 0;  ///< Of the pores that join the two faces.
   double diffusivity = 0;
   double tortuosity = 0;  ///< It may be infinite.
-  int iterations = 0;
+  std::int64_t iterations = 0;
   double solve_seconds = 0;  ///< From the mask on the host to the answer.
   double seconds = 0;
   std::vector<std::string> warnings;

@@ -146,14 +146,10 @@ void correlate(const Field& in, std::type_identity_t<View<detail::ValueOf<Field>
                std::type_identity_t<View<const double, Field::rank>> weights,
                const CorrelateOptions<Field::rank>& options = {}) {
   using T = detail::ValueOf<Field>;
-  using enum detail::NumberKind;
   static_assert(Field::rank <= 3, "correlate takes one, two or three axes");
   static_assert(std::is_arithmetic_v<T> && !std::is_same_v<T, bool> && sizeof(T) <= 8,
                 "correlate takes float, double or integers");
-  detail::correlate({Field::rank,
-                     std::is_floating_point_v<T> ? floating
-                     : std::is_signed_v<T>       ? signed_integer
-                                                 : unsigned_integer,
+  detail::correlate({Field::rank, detail::number_type<T>(),
                      detail::untyped(detail::ConstViewOf<Field>(in)), detail::untyped(out),
                      detail::untyped(weights), detail::lift(options.boundary), options.outside,
                      detail::lift(options.origin, 0)});

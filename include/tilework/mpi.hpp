@@ -13,8 +13,9 @@ struct MpiOptions {
   std::optional<bool> is_gpu_aware = std::nullopt;
 };
 
-/// Every rank of the communicator calls it, after MPI_Init. It takes a duplicate, so tilework's
-/// messages never meet yours.
+/// Every rank of the communicator calls it, after MPI_Init_thread. CPU work has threads, so that
+/// needs MPI_THREAD_FUNNELED or more. It takes a duplicate, so tilework's messages never meet
+/// yours.
 Ranks mpi_ranks(MPI_Comm communicator, const MpiOptions& options = {});
 
 }  // namespace tilework

@@ -16,14 +16,6 @@ Untyped untyped_of(const AnyView& array) {
   return own;
 }
 
-detail::NumberKind kind_of(const Given& array) {
-  using Code = nb::dlpack::dtype_code;
-  const auto code = static_cast<Code>(array.dtype().code);
-  return code == Code::Float ? detail::NumberKind::floating
-         : code == Code::Int ? detail::NumberKind::signed_integer
-                             : detail::NumberKind::unsigned_integer;
-}
-
 void reverse_weights(detail::Correlation& call) {
   Untyped& weights = call.weights;
   for (int axis = 0; axis < 3; ++axis) {
@@ -56,7 +48,7 @@ nb::object apply_filter(const Target& target, const Given& input, const Given& w
                                : AnyView(device, in.type(), result.data, in.shape());
     require_rank("output", output ? Given(*output) : input, rank);
     detail::Correlation call{rank,
-                             kind_of(input),
+                             in.type(),
                              untyped_of(in),
                              untyped_of(out),
                              untyped_of(taps),

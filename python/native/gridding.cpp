@@ -119,7 +119,7 @@ nb::tuple make_table(double field, double w_max, int planes, int oversampling, d
 nb::tuple project(const Target& target, const Kernels& kernels, const Given& uvw,
                   const Given& values, const std::optional<Given>& weights, std::int64_t size,
                   double cell, const std::optional<Writable>& out) {
-  GridResult totals;
+  GriddingResult totals;
   const auto add = [&]<class T>(const WKernels<T>& table) {
     const auto plan = with_uvw(
         target, uvw, [&](const auto& own) { return WProjectionPlan<T>(table, own, {size, cell}); });

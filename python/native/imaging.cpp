@@ -127,7 +127,7 @@ CleanResult image_of(Visibilities data, Settings& settings) {
   weighting.add(data);
   weighting.apply(data, weights);
   data.weights = weights;
-  if (settings.clean.iterations != 0) {
+  if (settings.clean.max_iterations != 0) {
     return clean(data, geometry, settings.clean, settings.imager, signal_checker());
   }
   CleanResult result;

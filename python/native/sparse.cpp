@@ -225,11 +225,11 @@ void bind_grid(nb::module_& module, const char* name) {
 
 // Porosity, diffusivity, tortuosity and iterations.
 nb::tuple solve(const Target& target, const Given& mask, int axis, double tolerance) {
-  const Tortuosity result = without_gil([&] {
+  const TortuosityResult result = without_gil([&] {
     SparseGrid<3> grid(target.device);
     insert_mask(target, grid, mask, {0, 0, 0});
     return tortuosity(grid, {{}, index_of<3>("mask", shape_of(mask))},
-                      {.axis = axis, .tolerance = tolerance, .progress = signal_checker()});
+                      {.axis = axis, .tolerance = tolerance}, signal_checker());
   });
   return nb::make_tuple(result.porosity, result.diffusivity, result.tortuosity, result.iterations);
 }

@@ -2,11 +2,10 @@
 // correct. The values are read twice, the second time from L2, and instructions bound the speed.
 // Blocks wait in slots of scratch until their sizes are summed. A second kernel then moves them.
 
-#include <cub/device/device_scan.cuh>
-
 #include "codec/piece.hpp"
 #include "codec/quantiser.hpp"
 #include "codec/sequence.cuh"
+#include "loops/sort.hpp"
 
 namespace tilework::detail::codec {
 namespace gpu {
@@ -310,11 +309,8 @@ Array<std::byte, 1> encode_on_gpu(const Encoding<T>& job, const Orders::Tables& 
   wavelet::gpu::Tiles(device, count)
       .launch(gpu::encode_kernel<T, true>, gpu::encode_kernel<T, false>, job, orders,
               Tolerance<T>(job.bound), slots.data(), ends.data());
-  cuda::run_cub(device, "summing the sizes of blocks", [&](void* scratch, std::size_t& bytes) {
-    return cub::DeviceScan::InclusiveSum(scratch, bytes, ends.data(), static_cast<int>(count),
-                                         device.stream());
-  });
-  const IndexEntry bytes = to_vector(ends.view().subview({{count - 1}, {count}}))[0];
+  inclusive_sums(ends);
+  const IndexEntry bytes = last_of(ends);
   const std::int64_t start = lead + count * kIndexBytes;
   auto stream = Array<std::byte, 1>::uninitialized(device, {start + bytes});
   cuda::launch(device, gpu::move_kernel<T>, count, gpu::kMovers, job, slots.data(), ends.data(),

@@ -9,8 +9,14 @@ namespace tilework::detail {
 namespace {
 
 void check(cufftResult status, const char* doing) {
-  require(status != CUFFT_ALLOC_FAILED, "cuFFT ran out of GPU memory while ", doing);
-  require(status == CUFFT_SUCCESS, "cuFFT failed with code ", status, " while ", doing);
+  if (status == CUFFT_SUCCESS) return;
+  // cuFFT has several codes for a lack of memory, and leaves CUDA's own error behind.
+  std::size_t free = 0;
+  std::size_t total = 0;
+  cudaMemGetInfo(&free, &total);
+  cudaGetLastError();
+  fail("cuFFT failed with code ", status, " while ", doing, ", with ",
+       format_bytes(static_cast<double>(free)), " of the GPU's memory free");
 }
 
 }  // namespace

@@ -1,11 +1,11 @@
 // GPU: sorts footprints into the bins of tile_bins.cuh, and cuts each tile's work into shares.
 
 #include <bit>
-#include <cub/device/device_scan.cuh>
 #include <utility>
 
 #include "gridding/ordering.hpp"
 #include "gridding/tile_bins.cuh"
+#include "loops/sort.hpp"
 #include "tilework/loops.hpp"
 
 namespace tilework::detail {
@@ -99,11 +99,8 @@ void sort_into_bins(const Array<Footprint, 1>& located, const TableShape& table,
 Array<TileTask, 1> share_out(const Device& device, const TileBins& bins) {
   auto ends = Array<std::int64_t, 1>::uninitialized(device, {bins.tiles()});
   for_each(device, bins.tiles(), CountShares{bins, ends.data()});
-  cuda::run_cub(device, "sharing out tiles", [&](void* scratch, std::size_t& bytes) {
-    return cub::DeviceScan::InclusiveSum(scratch, bytes, ends.data(), ends.data(), bins.tiles(),
-                                         device.stream());
-  });
-  const std::int64_t count = to_vector(ends.view().subview({{ends.size() - 1}, {ends.size()}}))[0];
+  inclusive_sums(ends);
+  const std::int64_t count = last_of(ends);
   auto tasks = Array<TileTask, 1>::uninitialized(device, {count});
   for_each(device, count, MakeTask{bins, ends.data(), tasks.data()});
   return tasks;

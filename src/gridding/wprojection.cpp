@@ -81,7 +81,8 @@ struct Clear {
 
 template <class T, class Coordinate>
 std::shared_ptr<PlanData<T>> make_plan(const WKernels<T>& table, const Uvw<Coordinate>& uvw,
-                                       const Geometry& geometry, const PlanOptions& options) {
+                                       const Geometry& geometry,
+                                       const WProjectionOptions& options) {
   const Device& device = table.device();
   const std::int64_t size = uvw.u.size();
   require(size <= std::numeric_limits<std::int32_t>::max(), "u has ", size,
@@ -130,25 +131,25 @@ Weights<T> checked_weights(const PlanData<T>& plan, const View<const T, 1>& weig
 
 template <class T>
 WProjectionPlan<T>::WProjectionPlan(const WKernels<T>& kernels, const Uvw<float>& uvw,
-                                    const Geometry& geometry, const PlanOptions& options)
+                                    const Geometry& geometry, const WProjectionOptions& options)
     : data_(detail::make_plan(kernels, uvw, geometry, options)) {}
 
 template <class T>
 WProjectionPlan<T>::WProjectionPlan(const WKernels<T>& kernels, const Uvw<double>& uvw,
-                                    const Geometry& geometry, const PlanOptions& options)
+                                    const Geometry& geometry, const WProjectionOptions& options)
     : data_(detail::make_plan(kernels, uvw, geometry, options)) {}
 
 template <class T>
-GridResult WProjectionPlan<T>::grid(View<const std::complex<T>, 1> values, View<const T, 1> weights,
-                                    View<std::complex<T>, 2> grid,
-                                    const GridOptions& options) const {
+GriddingResult WProjectionPlan<T>::grid(View<const std::complex<T>, 1> values,
+                                        View<const T, 1> weights, View<std::complex<T>, 2> grid,
+                                        const GriddingOptions& options) const {
   using namespace detail;
   const auto inputs = as_complex("values", checked(*data_, "values", values));
   const auto input_weights = checked_weights(*data_, weights);
   const auto cells = as_complex("grid", checked(*data_, "grid", grid));
   const auto hit_map =
       options.hit_map.empty() ? options.hit_map : checked(*data_, "hit_map", options.hit_map);
-  GridResult result{0, skipped(), touched()};
+  GriddingResult result{0, skipped(), touched()};
   const SortedFootprints& sorted = data_->sorted;
   if (sorted.coverage.count == 0) return result;
 
@@ -174,7 +175,7 @@ GridResult WProjectionPlan<T>::grid(View<const std::complex<T>, 1> values, View<
 template <class T>
 void WProjectionPlan<T>::degrid(View<const std::complex<T>, 2> grid, View<const T, 1> weights,
                                 View<std::complex<T>, 1> values,
-                                const DegridOptions& options) const {
+                                const DegriddingOptions& options) const {
   using namespace detail;
   const auto cells = as_complex("grid", checked(*data_, "grid", grid));
   const auto input_weights = checked_weights(*data_, weights);

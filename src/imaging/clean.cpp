@@ -45,7 +45,8 @@ Statistics statistics_of(const Ranks& ranks, const Array<double, 2>& image) {
 
 void check(const CleanOptions& options, const ImagerOptions& imager) {
   require(imager.gridder == Gridder::wstack, "CLEAN needs the gridder wstack");
-  require(options.iterations >= 0, "iterations is ", options.iterations, "; expected 0 or more");
+  require(options.max_iterations >= 0, "max_iterations is ", options.max_iterations,
+          "; expected 0 or more");
   require(0 < options.gain && options.gain <= 1, "gain is ", options.gain,
           "; expected above 0, and at most 1");
   require(0 < options.major_gain && options.major_gain <= 1, "major_gain is ", options.major_gain,
@@ -91,7 +92,7 @@ CleanResult run_cycles(const Visibilities& data, const Geometry& geometry,
   const double threshold = max(options.threshold, first_peak * imager.accuracy / 100);
   double least_rms = now.rms();
   auto left = Array<Complex<double>, 1>::uninitialized(device, {samples.size()});
-  while (summary.iterations < options.iterations && now.peak > threshold) {
+  while (summary.iterations < options.max_iterations && now.peak > threshold) {
     // Rank 0 chooses the components.
     const bool chooses = ranks.rank() == 0;
     auto model =
@@ -100,7 +101,7 @@ CleanResult run_cycles(const Visibilities& data, const Geometry& geometry,
         !chooses ? 0
                  : run_minor_cycle(
                        {now.peak, max(threshold, now.peak * (1 - options.major_gain)), options.gain,
-                        min(options.iterations - summary.iterations, kMostInCycle)},
+                        min(options.max_iterations - summary.iterations, kMostInCycle)},
                        result.residual, result.psf, model))[0];
     if (taken == 0) break;
     ranks.add_up(flattened(model.view()));
@@ -115,10 +116,10 @@ CleanResult run_cycles(const Visibilities& data, const Geometry& geometry,
     least_rms = min(least_rms, now.rms());
     summary.iterations += taken;
     ++summary.major_cycles;
-    done =
-        clamp(max(static_cast<double>(summary.iterations) / static_cast<double>(options.iterations),
-                  std::log(now.peak / first_peak) / std::log(threshold / first_peak)),
-              done, 1);
+    done = clamp(
+        max(static_cast<double>(summary.iterations) / static_cast<double>(options.max_iterations),
+            std::log(now.peak / first_peak) / std::log(threshold / first_peak)),
+        done, 1);
   }
   left = {};
   summary.model_flux = statistics_of(ranks, result.model).sum;

@@ -36,6 +36,15 @@ std::string without_padding(std::string text) {
   return text.erase(0, text.find_first_not_of(' '));
 }
 
+// CFITSIO refuses a longer one with no word of why.
+fs::path short_enough(const fs::path& named, const fs::path& path) {
+  fs::path whole = fs::absolute(path);
+  if (whole.native().size() >= FLEN_FILENAME) {
+    fail_at(named, "its full path is too long for CFITSIO; expected at most 1,000 bytes");
+  }
+  return whole;
+}
+
 }  // namespace
 
 // A file that is written and gets here has been abandoned. CFITSIO would first fill it with zeros
@@ -53,7 +62,7 @@ FitsFile::FitsFile(const fs::path& path) : path_(path) {
 
   fitsfile* handle = nullptr;
   int status = 0;
-  fits_open_diskfile(&handle, fs::absolute(path).c_str(), READONLY, &status);
+  fits_open_diskfile(&handle, short_enough(path, path).c_str(), READONLY, &status);
   if (status != 0) {
     const std::string cause = status_text(status);
     if (bytes_at(path, 0, 6) != "SIMPLE")
@@ -68,7 +77,7 @@ FitsFile::FitsFile(const fs::path& path) : path_(path) {
 FitsFile::FitsFile(const StagedFile& staged) : path_(staged.path()), writing_(true) {
   fitsfile* handle = nullptr;
   int status = 0;
-  fits_create_diskfile(&handle, staged.temporary().c_str(), &status);
+  fits_create_diskfile(&handle, short_enough(path_, staged.temporary()).c_str(), &status);
   check(status, "create the file");
   handle_.reset(handle);
 }
@@ -103,7 +112,10 @@ void FitsFile::check(int status, std::string_view doing) const {
 
 void FitsFile::close() {
   int status = 0;
+  errno = 0;
   fits_close_file(handle_.release(), &status);
+  // CFITSIO does not look at whether its last flush succeeded.
+  if (errno == ENOSPC || errno == EDQUOT || errno == EFBIG || errno == EIO) status = WRITE_ERROR;
   check(status, "finish the file");
 }
 

@@ -111,7 +111,7 @@ class Tables {
     Sources sources;
     const CasaTable fields = subtable_of(main_, "FIELD");
     for (const auto& [field, unused] : rows) {
-      Source& source = sources[field];
+      SkySource& source = sources[field];
       if (fields.has_row(field)) source.name = fields.text("NAME", field);
     }
     const auto [number, source] = choose(sources, options.field);

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <array>
+#include <cerrno>
 #include <cmath>
+#include <system_error>
 #include <vector>
 
 #include "io/image_writers.hpp"
@@ -107,9 +109,11 @@ void detail::write_png(const StagedFile& staged, View<const double, 2> image,
   picture.height = static_cast<png_uint_32>(height);
   picture.format = PNG_FORMAT_RGB_COLORMAP;
   picture.colormap_entries = static_cast<png_uint_32>(colours.size());
+  errno = 0;
   if (png_image_write_to_file(&picture, staged.temporary().c_str(), 0, levels.data(), 0,
                               colours.data()) == 0) {
-    fail_at(staged.path(), "cannot write the picture: ", picture.message);
+    fail_at(staged.path(), "cannot write: ",
+            errno != 0 ? std::generic_category().message(errno) : picture.message);
   }
 }
 

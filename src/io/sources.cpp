@@ -30,7 +30,8 @@ Sources matching(const Sources& sources, const std::string& field) {
   return by_name.empty() ? by_number : by_name;
 }
 
-std::pair<double, Source> choose(const Sources& sources, const std::optional<std::string>& field) {
+std::pair<double, SkySource> choose(const Sources& sources,
+                                    const std::optional<std::string>& field) {
   const Sources chosen = field ? matching(sources, *field) : sources;
   if (chosen.empty()) {
     fail("has no source '", field.value_or(""), "'; --field takes one of ", list(sources));

@@ -9,7 +9,7 @@
 
 namespace tilework::detail {
 
-struct Source {
+struct SkySource {
   std::string name;
   double ra = 0;
   double dec = 0;
@@ -18,7 +18,7 @@ struct Source {
 };
 
 /// By number.
-using Sources = std::map<double, Source>;
+using Sources = std::map<double, SkySource>;
 
 std::string list(const Sources& sources);
 
@@ -26,6 +26,7 @@ std::string list(const Sources& sources);
 Sources matching(const Sources& sources, const std::string& field);
 
 /// Throws, with a list of them, unless that leaves exactly one.
-std::pair<double, Source> choose(const Sources& sources, const std::optional<std::string>& field);
+std::pair<double, SkySource> choose(const Sources& sources,
+                                    const std::optional<std::string>& field);
 
 }  // namespace tilework::detail

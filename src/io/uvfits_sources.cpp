@@ -37,7 +37,7 @@ std::map<double, std::int64_t> rows_by_source(const FitsFile& file, const Uvfits
 // The sources that have rows.
 Sources observed(const FitsFile& file, const UvfitsLayout& layout, const Sources& table) {
   const Observation& header = layout.observation;
-  const Source in_header{header.object, header.ra, header.dec, header.equinox};
+  const SkySource in_header{header.object, header.ra, header.dec, header.equinox};
   if (!layout.source.present()) {
     if (header.ra != 0 || header.dec != 0 || table.empty()) return {{1, in_header}};
     const Sources named = table.size() == 1 ? table : matching(table, header.object);
@@ -48,7 +48,7 @@ Sources observed(const FitsFile& file, const UvfitsLayout& layout, const Sources
   Sources sources;
   for (const auto& [number, rows] : numbers) {
     const auto found = table.find(number);
-    Source& source = sources[number] = found == table.end() ? in_header : found->second;
+    SkySource& source = sources[number] = found == table.end() ? in_header : found->second;
     if (found == table.end() && numbers.size() > 1) source.name.clear();
     source.rows = rows;
   }

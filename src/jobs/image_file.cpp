@@ -16,9 +16,9 @@ using namespace detail;
 namespace {
 
 void check(const ImageJob& job) {
-  require(job.clean.iterations >= 0, "iterations is ", job.clean.iterations,
+  require(job.clean.max_iterations >= 0, "max_iterations is ", job.clean.max_iterations,
           "; expected 0 or more");
-  require(job.clean.iterations > 0 || (job.model.empty() && job.residual.empty()),
+  require(job.clean.max_iterations > 0 || (job.model.empty() && job.residual.empty()),
           "a model or a residual is asked for; expected iterations of CLEAN to make them");
   if (job.ranks.rank() != 0) return;
   std::set<std::filesystem::path> targets{check_output(job.output, {job.input})};
@@ -32,7 +32,7 @@ void check(const ImageJob& job) {
 void require_fits(const Device& device, const ImageJob& job, const VisibilityReader& reader,
                   std::int64_t size) {
   const std::int64_t samples = reader.samples() / (job.is_cube ? std::ssize(reader.channels()) : 1);
-  const bool cleans = job.clean.iterations > 0;
+  const bool cleans = job.clean.max_iterations > 0;
   for_file(job.input, [&] {
     require_image_fits(
         device, size, job.imager,
@@ -173,7 +173,7 @@ ImageReport make_image(const Device& device, const ImageJob& job, const Progress
   if (job.geometry.size != 0) require_fits(device, job, reader, job.geometry.size);
 
   const auto piece = [&] { return piece_for(device, report.geometry.size, job.imager); };
-  const bool is_held = job.is_cube || job.clean.iterations > 0 ||
+  const bool is_held = job.is_cube || job.clean.max_iterations > 0 ||
                        job.ranks.reduce(reader.samples() - piece(), maximum<std::int64_t>) <= 0;
   std::vector<Pieces> planes;
   if (is_held) {

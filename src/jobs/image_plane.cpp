@@ -125,7 +125,7 @@ BaselineRange range_of(const VisibilityBatch& batch) {
 PlaneImages image_plane(const Device& device, const ImageJob& job, const Geometry& geometry,
                         const Pieces& pieces, const StageHeard& heard) {
   PlaneImager imager(device, job, geometry, pieces, heard);
-  return job.clean.iterations > 0 ? imager.cleaned() : imager.dirty();
+  return job.clean.max_iterations > 0 ? imager.cleaned() : imager.dirty();
 }
 
 }  // namespace tilework::detail

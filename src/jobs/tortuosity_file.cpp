@@ -30,7 +30,7 @@ struct EitherNumber {
 };
 
 // The middle slice that lies along the flow, with its first row at the top.
-void draw(const TortuosityJob& job, const Tortuosity& result, const Index<3>& shape, int axis,
+void draw(const TortuosityJob& job, const TortuosityResult& result, const Index<3>& shape, int axis,
           const detail::JobClock& clock) {
   const int first_across = axis == 0 ? 1 : 0;
   const int last_across = axis == 2 ? 1 : 2;
@@ -58,22 +58,21 @@ TortuosityReport solve(const Device& device, const TortuosityJob& job, const Pro
   if (!job.png.empty() && job.ranks.rank() == 0) detail::check_output(job.png, {job.input});
   detail::PoreMask mask = detail::read_pore_mask(job.input, job.pore_labels, clock, job.ranks);
   const int rank = static_cast<int>(mask.shape.size());
-  if (job.axis < 0 || job.axis >= rank) {
+  if (job.solver.axis < 0 || job.solver.axis >= rank) {
     detail::fail_at(job.input, "has shape ", detail::format_shape(mask.shape), ", and axis is ",
-                    job.axis, "; expected 0 to ", rank - 1);
+                    job.solver.axis, "; expected 0 to ", rank - 1);
   }
   const Index<3> shape{rank == 3 ? mask.shape[0] : 1, mask.shape[rank - 2], mask.shape[rank - 1]};
-  const int axis = job.axis + 3 - rank;
+  const int axis = job.solver.axis + 3 - rank;
 
   const double start = clock.seconds();
   const SparseGrid<3> pores = grid_of(device, mask, shape);
   mask.is_pore = std::vector<std::uint8_t>();
-  const Tortuosity result =
-      tortuosity(pores, {{}, shape},
-                 {.axis = axis,
-                  .tolerance = job.tolerance,
-                  .progress = [&](double fraction) { clock.report("solving", fraction); },
-                  .ranks = job.ranks});
+  TortuosityOptions solver = job.solver;
+  solver.axis = axis;
+  solver.ranks = job.ranks;
+  const TortuosityResult result = tortuosity(
+      pores, {{}, shape}, solver, [&](double fraction) { clock.report("solving", fraction); });
   const std::int64_t conducting =
       job.ranks.reduce(result.conducting.count(Cells::inner), sum<std::int64_t>);
   TortuosityReport report{.shape = mask.shape,

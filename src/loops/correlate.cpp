@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <vector>
 
+#include "core/number_types.hpp"
 #include "loops/sum_taps.hpp"
 #include "tilework/core/limits.hpp"
 #include "tilework/loops.hpp"
@@ -146,24 +147,12 @@ void check(const Correlation& call) {
           "the output overlaps the weights; expected separate memory");
 }
 
-template <class Signed>
-void correlate_integers(const Correlation& call) {
-  if (call.kind == NumberKind::signed_integer) return correlate_as<Signed>(call);
-  correlate_as<std::make_unsigned_t<Signed>>(call);
-}
-
 }  // namespace
 
 void correlate(const Correlation& call) {
   check(call);
   if (Box<3>{{}, call.input.shape}.empty()) return;
-  const std::int64_t bytes = call.input.cell_bytes;
-  if (call.kind == NumberKind::floating)
-    return bytes == 4 ? correlate_as<float>(call) : correlate_as<double>(call);
-  if (bytes == 1) return correlate_integers<std::int8_t>(call);
-  if (bytes == 2) return correlate_integers<std::int16_t>(call);
-  if (bytes == 4) return correlate_integers<std::int32_t>(call);
-  correlate_integers<std::int64_t>(call);
+  with_number_type(call.type, [&]<class T>(T) { correlate_as<T>(call); });
 }
 
 }  // namespace tilework::detail

@@ -159,7 +159,13 @@ Ranks mpi_ranks(MPI_Comm communicator, const MpiOptions& options) {
   int has_begun = 0;
   MPI_Initialized(&has_begun);
   detail::require(has_begun != 0, "MPI is not initialised; expected a call of MPI_Init first");
+  int has_ended = 0;
+  MPI_Finalized(&has_ended);
+  detail::require(has_ended == 0, "MPI is finalised; expected this call before MPI_Finalize");
   detail::require(communicator != MPI_COMM_NULL, "the communicator is MPI_COMM_NULL");
+  int joins_two_groups = 0;
+  MPI_Comm_test_inter(communicator, &joins_two_groups);
+  detail::require(joins_two_groups == 0, "the communicator joins two groups; expected one group");
   return Ranks(std::make_shared<detail::MpiTransport>(
       communicator, options.is_gpu_aware.value_or(detail::says_it_is_gpu_aware())));
 }

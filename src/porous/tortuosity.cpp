@@ -136,16 +136,16 @@ class Solver {
         smoothed_(grid_),
         scratch_(grid_) {}
 
-  int iterations() const { return iterations_; }
+  std::int64_t iterations() const { return iterations_; }
 
   /// Returns the least energy.
-  double solve(const TortuosityOptions& options) {
+  double solve(const TortuosityOptions& options, const std::function<void(double)>& progress) {
     while (true) {
       ghosts_.exchange(potential_);
       const double energy =
           total(stencil_reduce(grid_, inputs(potential_, pointwise(voxels_)), residual_, star<1>,
                                ResidualAndEnergy{{}, length_}, sum<double>));
-      if (!improve(energy, options)) return energy;
+      if (!improve(energy, options, progress)) return energy;
     }
   }
 
@@ -159,7 +159,8 @@ class Solver {
   }
 
   // Returns whether there was anything to do.
-  bool improve(double energy, const TortuosityOptions& options) {
+  bool improve(double energy, const TortuosityOptions& options,
+               const std::function<void(double)>& progress) {
     const double least_trusted = 1e-4 * energy;  // Of what is tracked in floats.
     eigenvalue_.restart();
     double before = 0;
@@ -170,9 +171,7 @@ class Solver {
       require(iterations_ < options.max_iterations, "the solve has not converged in ", iterations_,
               " iterations: its error is about ", error, "; expected ", options.tolerance);
       ++iterations_;
-      if (options.progress) {
-        options.progress(clamp(std::log(error) / std::log(options.tolerance), 0, 1));
-      }
+      if (progress) progress(clamp(std::log(error) / std::log(options.tolerance), 0, 1));
       const double kept = is_first ? 0 : now / before;
       stencil(grid_, inputs(pointwise(direction_), pointwise(smoothed_)), direction_, star<0>,
               Turn{static_cast<float>(kept)});
@@ -201,7 +200,7 @@ class Solver {
   Floats smoothed_;
   Floats scratch_;
   LeastEigenvalue eigenvalue_;
-  int iterations_ = 0;
+  std::int64_t iterations_ = 0;
 };
 
 void check(const SparseGrid<3>& pores, const Box<3>& scan, const TortuosityOptions& options) {
@@ -217,7 +216,9 @@ void check(const SparseGrid<3>& pores, const Box<3>& scan, const TortuosityOptio
           "; expected them inside the scan, ", scan);
 }
 
-Tortuosity solve(const SparseGrid<3>& pores, const Box<3>& scan, const TortuosityOptions& options) {
+TortuosityResult solve(const SparseGrid<3>& pores, const Box<3>& scan,
+                       const TortuosityOptions& options,
+                       const std::function<void(double)>& progress) {
   const Ranks& ranks = options.ranks;
   using Limits = std::numeric_limits<double>;
   check(pores, scan, options);
@@ -243,7 +244,7 @@ Tortuosity solve(const SparseGrid<3>& pores, const Box<3>& scan, const Tortuosit
   Multigrid multigrid(ranks, regions, {grid, ghosts}, voxels,
                       max(shape[0], max(shape[1], shape[2])));
   Solver solver(ranks, {grid, ghosts}, multigrid, voxels, potential, length);
-  const double energy = solver.solve(options);
+  const double energy = solver.solve(options, progress);
   stencil(grid, pointwise(potential), potential, star<0>, Concentration{length});
   ghosts.exchange(potential);
   return {count / volume,      energy / volume, count / energy,
@@ -253,9 +254,11 @@ Tortuosity solve(const SparseGrid<3>& pores, const Box<3>& scan, const Tortuosit
 }  // namespace
 }  // namespace detail::porous
 
-Tortuosity tortuosity(const SparseGrid<3>& pores, const Box<3>& scan,
-                      const TortuosityOptions& options) {
-  return options.ranks.together([&] { return detail::porous::solve(pores, scan, options); });
+TortuosityResult tortuosity(const SparseGrid<3>& pores, const Box<3>& scan,
+                            const TortuosityOptions& options,
+                            const std::function<void(double)>& progress) {
+  return options.ranks.together(
+      [&] { return detail::porous::solve(pores, scan, options, progress); });
 }
 
 }  // namespace tilework

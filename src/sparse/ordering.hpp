@@ -1,18 +1,13 @@
-// Prefix sums and sorting, on any device.
+// Where each of a list of runs begins.
 #pragma once
 
 #include <cstdint>
 
+#include "loops/sort.hpp"
 #include "tilework/loops.hpp"
 #include "tilework/sparse/compiled.hpp"
 
 namespace tilework::detail::sparse {
-
-/// Replaces each number by the sum of those before it.
-void exclusive_sums(Slots& numbers);
-
-/// By key, and then by value, which must rise already.
-void sort_pairs(Array<std::uint64_t, 1>& keys, Slots& values);
 
 template <class Count>
 struct StoreCount {

@@ -231,6 +231,14 @@ def test_names_are_taken_literally(observed, name):
     assert "No such file" in observed.error("image", f"{name}[2]", "-o", "a")
 
 
+def test_a_path_too_long_for_cfitsio(observed):
+    deep = observed.folder.joinpath(*["d" * 210] * 5)
+    deep.mkdir(parents=True)
+    Observation.noise().write(deep / "obs.uvfits")
+    for source, output in ((deep / "obs.uvfits", "sky.fits"), ("obs.uvfits", deep / "sky.fits")):
+        assert "path is too long" in observed.error("image", source, "-o", output)
+
+
 def test_text_from_the_file_stays_text(tilework):
     obs = Observation.noise()
     obs.cards = {"OBJECT": b"OBJECT  = 'it''s \x1b[2J\xff / END'", "EPOCH": "B1950"}

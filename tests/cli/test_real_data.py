@@ -1,4 +1,4 @@
-"""Real observations against their direct sums. docs/architecture.md says where they come from."""
+"""Real observations against their direct sums. docs/testing.md says where they come from."""
 
 import numpy as np
 import pytest

@@ -100,12 +100,12 @@ TEST_P(OverGrids, Tortuosity) {
                                        {Index{30, 9, 9}, 20},
                                        {Index{3, 4, 5}, 90}}) {
     const Box<3> scan{{-3, 0, 5}, {shape[0] - 3, shape[1], shape[2] + 5}};
-    const Tortuosity one = tortuosity(dealt(device(), scan, percent, -1), scan);
-    const Tortuosity all =
+    const TortuosityResult one = tortuosity(dealt(device(), scan, percent, -1), scan);
+    const TortuosityResult all =
         tortuosity(dealt(device(), scan, percent, world().rank()), scan, {.ranks = world()});
     EXPECT_EQ(all.porosity, one.porosity);
     EXPECT_NEAR(all.diffusivity, one.diffusivity, 1e-6 * one.diffusivity);
-    EXPECT_NEAR(all.iterations, one.iterations, 2);
+    EXPECT_LE(std::abs(all.iterations - one.iterations), 2);
     EXPECT_EQ(world().reduce(all.conducting.count(Cells::inner), sum<std::int64_t>),
               one.conducting.count());
   }

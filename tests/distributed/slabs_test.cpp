@@ -46,7 +46,9 @@ template <int N>
 void check_coupled(const Device& device) {
   Choices choose;
   for (int turn = 0; turn < 80; ++turn) {
-    const auto [shape, options] = any_case<N>(choose);
+    Index<N> shape;
+    StencilOptions<N> options;
+    std::tie(shape, options) = any_case<N>(choose);
     const Slabs<N> slabs(world(), shape);
     auto now = Plain<Word, N>::random(shape, 1);
     auto before = Plain<Word, N>::random(shape, 2);

@@ -1,12 +1,7 @@
-// libFuzzer's target for the decoder. docs/architecture.md says how to run it.
-
-#include <unistd.h>
-
-#include <filesystem>
-#include <fstream>
-#include <span>
+// Compressed streams and files.
 
 #include "codec/reseal.hpp"
+#include "fuzz/fuzz.hpp"
 #include "tilework/jobs.hpp"
 
 namespace tilework::testing {
@@ -28,28 +23,17 @@ void decode(const View<const std::byte, 1>& stream, std::size_t rank) {
 
 // The jobs have their own reader of the index, and the only one of SEG-Y headers.
 void decode_file(const Bytes& bytes, bool is_segy) {
-  struct Folder {
-    std::filesystem::path path =
-        std::filesystem::temp_directory_path() / detail::concat("tilework-fuzz-", getpid());
-    Folder() { std::filesystem::create_directory(path); }
-    ~Folder() { std::filesystem::remove_all(path); }
-  };
   const Folder folder;
-  std::ofstream(folder.path / "in.twz", std::ios::binary)
-      .write(reinterpret_cast<const char*>(bytes.data()), std::ssize(bytes));
-  DecompressJob job{folder.path / "in.twz", folder.path / (is_segy ? "out.sgy" : "out.npy")};
+  DecompressJob job{folder.write("in.twz", bytes), folder / (is_segy ? "out.sgy" : "out.npy")};
   if (bytes.size() % 8 == 0) job.box.assign(3, {.begin = 1});
   decompress_file(Device::cpu(1), job);
 }
 
-template <class Step>
-void allowing_errors(const Step& step) try {
-  step();
-} catch (const Error&) {
-  return;  // The right end of most tries.
-}
+}  // namespace
 
-void try_stream(const Bytes& bytes) {
+void try_input(std::span<const std::byte> input) {
+  Bytes bytes(input.begin(), input.end());
+  reseal(bytes);  // Otherwise hardly any change would get past a checksum.
   const View<const std::byte, 1> stream(Device::cpu(1), bytes.data(), {bytes.size()});
   const CompressedInfo info = compressed_info(stream);
   double values = 1;
@@ -60,14 +44,4 @@ void try_stream(const Bytes& bytes) {
                                    : decode<double>(stream, info.shape.size());
 }
 
-}  // namespace
 }  // namespace tilework::testing
-
-// NOLINTNEXTLINE(readability-identifier-naming)
-extern "C" int LLVMFuzzerTestOneInput(const std::byte* data, std::size_t size) {
-  using namespace tilework::testing;
-  Bytes bytes(data, data + size);
-  reseal(bytes);  // Otherwise hardly any change would get past a checksum.
-  allowing_errors([&] { try_stream(bytes); });
-  return 0;
-}

@@ -13,8 +13,8 @@ double error_of_recipe(const Device& device, const Geometry& image, double w_max
   const auto table = make_w_kernel_table<double>(
       device, {static_cast<double>(size) * image.cell, w_max, planes, oversampling});
   Array<std::complex<double>, 2> grid(device, {size, size});
-  const GridResult result = grid_wprojection(WKernels<double>(device, table), data.uvw(),
-                                             image.cell, data.values, data.weights, grid);
+  const GriddingResult result = grid_wprojection(WKernels<double>(device, table), data.uvw(),
+                                                 image.cell, data.values, data.weights, grid);
   EXPECT_EQ(result.skipped, 0);
   fft(grid);
   const auto cells = to_vector(grid);

@@ -94,8 +94,8 @@ template <class T, class Coordinate>
   const std::int64_t skipped =
       degrid_wprojection(kernels, data.uvw(), problem.geometry.cell, grid, data.weights, values);
   auto hits = matrix_on(device, std::vector<std::uint32_t>(problem.cells(), 5), {size, size});
-  const GridResult got = grid_wprojection(kernels, data.uvw(), problem.geometry.cell, data.values,
-                                          data.weights, grid, {.hit_map = hits});
+  const GriddingResult got = grid_wprojection(kernels, data.uvw(), problem.geometry.cell,
+                                              data.values, data.weights, grid, {.hit_map = hits});
 
   const auto got_grid = to_vector(grid);
   const auto got_values = to_vector(values);

@@ -38,8 +38,8 @@ TEST_P(WProjection, GivesAHandWorkedGrid) {
   }
   const plain::OnDevice data(device(), problem);
   Array<Cell, 2> grid(device(), {5, 5});
-  const GridResult result = grid_wprojection(WKernels<float>(device(), data.table), data.uvw(), 0.2,
-                                             data.values, data.weights, grid);
+  const GriddingResult result = grid_wprojection(WKernels<float>(device(), data.table), data.uvw(),
+                                                 0.2, data.values, data.weights, grid);
   const Box<2> box{{1, 2}, {4, 5}};
   EXPECT_EQ(result.touched, box);
   EXPECT_EQ(result.norm, 2 * (35 + 35 + 95));

@@ -48,7 +48,7 @@ TW_ON_EVERY_DEVICE(Clean);
 
 TEST_P(Clean, FindsFluxesWithinAPercent) {
   const std::vector<Source> sky{{32, 32, 5}, {3, 60, 1}, {50, 9, -0.3}, {63, 0, 0.1}};
-  const CleanResult result = cleaned(observe(sky), {.iterations = 5000, .threshold = 2e-4});
+  const CleanResult result = cleaned(observe(sky), {.max_iterations = 5000, .threshold = 2e-4});
   EXPECT_LE(result.summary.residual_peak, 2e-4);
   EXPECT_GT(result.summary.major_cycles, 3);
   EXPECT_NEAR(result.summary.model_flux, 5.8, 0.01);
@@ -58,7 +58,8 @@ TEST_P(Clean, FindsFluxesWithinAPercent) {
 
 TEST_P(Clean, ItsImagesAreWhatTheySay) {
   Observed observed = observe({{20, 41, 2}, {1, 62, 1}});
-  const CleanResult result = cleaned(observed, {.iterations = 30, .gain = 0.2, .major_gain = 0.5});
+  const CleanResult result =
+      cleaned(observed, {.max_iterations = 30, .gain = 0.2, .major_gain = 0.5});
   EXPECT_EQ(result.summary.iterations, 30);
   const auto model = to_device(Device::cpu(), result.model);
   std::vector<double> restored = to_vector(result.residual);
@@ -84,17 +85,18 @@ TEST_P(Clean, ItsImagesAreWhatTheySay) {
 }
 
 TEST_P(Clean, StopsWhenThereIsNothingToTake) {
-  const CleanResult one = cleaned(observe({{32, 32, 1}}), {.iterations = INT64_MAX, .gain = 0.5});
+  const CleanResult one =
+      cleaned(observe({{32, 32, 1}}), {.max_iterations = INT64_MAX, .gain = 0.5});
   EXPECT_LT(one.summary.iterations, 2000);
   EXPECT_NEAR(one.summary.model_flux, 1, 1e-3);
-  const CleanResult none = cleaned(observe({}), {.iterations = 10});
+  const CleanResult none = cleaned(observe({}), {.max_iterations = 10});
   EXPECT_EQ(none.summary.iterations, 0);
   EXPECT_EQ(to_vector(none.restored), std::vector<double>(std::size_t{64} * 64));
 }
 
 TEST_P(Clean, LeavesWhatIsBeyondTheHorizon) {
   const Geometry image{32, 0.08};
-  const CleanResult result = cleaned(noise_for(image, 2, 500, 0.5), {.iterations = 200}, image);
+  const CleanResult result = cleaned(noise_for(image, 2, 500, 0.5), {.max_iterations = 200}, image);
   EXPECT_TRUE(std::isfinite(result.summary.model_flux));
   EXPECT_TRUE(std::isnan(to_vector(result.restored)[0]));
   EXPECT_TRUE(std::isfinite(to_vector(result.restored)[16 * 32 + 5]));
@@ -105,7 +107,8 @@ TEST_P(Clean, TakesTheBrightestWhenTooManyPixelsAreAboveTheFloor) {
   const Geometry image{400, 1e-6};
   const Observed noise = noise_for(image, 0, 3000);
   const double before = cleaned(noise, {}, image).summary.residual_peak;
-  const CleanSummary after = cleaned(noise, {.iterations = 300, .major_gain = 1}, image).summary;
+  const CleanSummary after =
+      cleaned(noise, {.max_iterations = 300, .major_gain = 1}, image).summary;
   EXPECT_EQ(after.iterations, 300);
   EXPECT_LT(after.residual_peak, 0.9 * before);
 }
@@ -137,7 +140,7 @@ TEST_P(Clean, ABeamIsFiniteWhateverTheSpreadFunction) {
 
 TEST_P(Clean, BadOptionsAreNamed) {
   const Observed observed = observe({});
-  EXPECT_THAT(error_of([&] { cleaned(observed, {-1}); }), HasSubstr("iterations is -1"));
+  EXPECT_THAT(error_of([&] { cleaned(observed, {-1}); }), HasSubstr("max_iterations is -1"));
   EXPECT_THAT(error_of([&] { cleaned(observed, {1, 0}); }), HasSubstr("gain is 0"));
   EXPECT_THAT(error_of([&] { cleaned(observed, {1, 1, NAN}); }), HasSubstr("threshold is nan"));
   EXPECT_THAT(error_of([&] { cleaned(observed, {}, {64, 3}); }), HasSubstr("no visibility"));

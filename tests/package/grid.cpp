@@ -22,7 +22,7 @@ int main() try {
   tw::Array<std::complex<float>, 2> grid(device, {geometry.size, geometry.size});
 
   const tw::WProjectionPlan<float> plan(kernels, tw::Uvw<float>{u, v, w}, geometry);
-  const tw::GridResult result = plan.grid(values, {}, grid);  // {} weighs each by 1.
+  const tw::GriddingResult result = plan.grid(values, {}, grid);  // {} weighs each by 1.
   plan.degrid(grid, {}, values);
 
   std::cout << "norm " << result.norm << " on " << device << '\n';

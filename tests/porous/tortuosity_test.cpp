@@ -12,7 +12,7 @@ using Point = Index<3>;
 
 class Porous : public DeviceTest {
  protected:
-  static Tortuosity solve(const Scan& scan, const TortuosityOptions& options = {}) {
+  static TortuosityResult solve(const Scan& scan, const TortuosityOptions& options = {}) {
     return tortuosity(to_device(device(), scan.view()), options);
   }
 };
@@ -77,7 +77,7 @@ TEST_P(Porous, AnyScanMeetsTheDefinition) {
     const Scan scan = noise(shape, any_between(30, 90), any_between(0, 1000));
     const int axis = any_between(0, 2);
     const double tolerance = *rc::gen::element(1e-3, 1e-6, 1e-10);
-    const Tortuosity result = solve(scan, {axis, tolerance});
+    const TortuosityResult result = solve(scan, {axis, tolerance});
     const auto [diffusivity, concentration] = by_definition(scan, axis);
     const auto pores = static_cast<double>(std::ranges::count(scan.cells, 1));
     RC_ASSERT(result.porosity == pores / static_cast<double>(scan.cells.size()));
@@ -94,7 +94,7 @@ TEST_P(Porous, AnyScanMeetsTheDefinition) {
 TEST_P(Porous, OpenSpaceIsExactlyOne) {
   for (const Point& shape : {Point{1, 1, 1}, Point{7, 13, 3}, Point{33, 9, 21}}) {
     for (int axis = 0; axis < 3; ++axis) {
-      const Tortuosity result = solve(noise(shape, 100, 0), {axis});
+      const TortuosityResult result = solve(noise(shape, 100, 0), {axis});
       EXPECT_EQ(result.diffusivity, 1);
       EXPECT_EQ(result.tortuosity, 1);
     }
@@ -105,7 +105,7 @@ TEST_P(Porous, APoreThatDoesNotCrossConductsNothing) {
   // The two halves touch only along an edge.
   const Scan halves = scan_of({10, 4, 4}, [](const Point& p) { return (p[0] < 5) == (p[1] < 2); });
   for (const Scan& scan : {halves, noise({5, 5, 5}, 0, 0)}) {
-    const Tortuosity result = solve(scan);
+    const TortuosityResult result = solve(scan);
     EXPECT_EQ(result.diffusivity, 0);
     EXPECT_EQ(result.tortuosity, INFINITY);
     EXPECT_TRUE(result.conducting.empty());
@@ -125,7 +125,7 @@ TEST_P(Porous, ALongWindingChannelIsResistorsInSeries) {
 }
 
 TEST_P(Porous, IterationsStayFewOnALargerScan) {
-  const Tortuosity result = solve(noise({70, 60, 65}, 55, 1));
+  const TortuosityResult result = solve(noise({70, 60, 65}, 55, 1));
   EXPECT_GT(result.iterations, 0);
   EXPECT_LT(result.iterations, 40);
 }

@@ -179,7 +179,7 @@ struct Twin {
       return ::testing::AssertionFailure()
              << grid.block_count() << " blocks; expected " << corners.size();
     }
-    std::vector<Index<N>> absent{all_of<N>(1000)};
+    std::vector<Index<N>> absent{all_of<N>(1'000'000)};
     for (const Index<N>& corner : corners) {
       each_index(Box<N>{corner, moved(corner, all_of<N>(kSide))}, [&](const Index<N>& cell) {
         if (!model.contains(cell)) absent.push_back(cell);

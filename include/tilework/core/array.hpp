@@ -136,4 +136,12 @@ std::vector<detail::ValueOf<Source>> to_vector(const Source& source) {
   return values;
 }
 
+namespace detail {
+
+template <class T>
+T last_of(const Array<T, 1>& array) {
+  return to_vector(array.view().subview({{array.size() - 1}, {array.size()}}))[0];
+}
+
+}  // namespace detail
 }  // namespace tilework

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <type_traits>
 
+#include "tilework/core/any_view.hpp"
 #include "tilework/loops/boundary.hpp"
 #include "tilework/loops/stencil_checks.hpp"
 
@@ -22,12 +23,10 @@ struct CorrelateOptions {
 
 namespace detail {
 
-enum class NumberKind { floating, signed_integer, unsigned_integer };
-
 /// A call of correlate, on three axes and with its type as a value.
 struct Correlation {
   int rank;
-  NumberKind kind;
+  NumberType type;
   Untyped input;
   Untyped output;
   Untyped weights;  // Floats or doubles.

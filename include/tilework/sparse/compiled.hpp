@@ -78,8 +78,6 @@ std::shared_ptr<Grid> copy_of(const Grid& grid, const Device& device);
 std::shared_ptr<Grid> coarsened(const Grid& grid, const Index<3>& offset);
 std::shared_ptr<Grid> refined(const Grid& grid, const Index<3>& offset);
 
-std::int64_t last_of(const Slots& sums);
-
 Box<3> bounds(const CellSet& cells);
 std::int64_t count(const CellSet& cells);
 

@@ -150,12 +150,12 @@ class SparseLinks {
  public:
   explicit SparseLinks(detail::sparse::Links links) : links_(std::move(links)) {}
 
-  std::int64_t count() const { return detail::sparse::last_of(links_.ranks()); }
+  std::int64_t count() const { return detail::last_of(links_.ranks()); }
 
   /// In the order of SparseGrid::coordinates, and then children in C order.
   Array<Link<N>, 1> list() const {
     const detail::sparse::Slots ranks = links_.ranks();
-    auto all = Array<Link<N>, 1>::uninitialized(ranks.device(), {detail::sparse::last_of(ranks)});
+    auto all = Array<Link<N>, 1>::uninitialized(ranks.device(), {detail::last_of(ranks)});
     links_.list(ranks, reinterpret_cast<std::int64_t*>(all.data()));
     return all;
   }
