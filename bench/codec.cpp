@@ -41,7 +41,7 @@ View<const T, 3> values_of(const Device& device, const Volume& volume) {
 }
 
 template <class T>
-void add_copy(const std::string& name, const Device& device, const Volume& volume) {
+void add_volume_copy(const std::string& name, const Device& device, const Volume& volume) {
   add_case(name, device, "copy", [=](State& state) {
     const auto values = values_of<T>(device, volume);
     Array<T, 3> out(device, volume.shape);
@@ -53,7 +53,7 @@ void add_copy(const std::string& name, const Device& device, const Volume& volum
 void add_transform(const Device& device, const Volume& volume, bool is_blocks) {
   for (const bool is_forward : {true, false}) {
     const std::string name = (is_forward ? "wavelet/forward" : "wavelet/inverse") + volume.suffix;
-    add_copy<float>(name, device, volume);
+    add_volume_copy<float>(name, device, volume);
     add_case(name, device, "tilework", [=](State& state) {
       auto work = to_device(device, values_of<float>(device, volume));
       const View<float, 4> blocks(device, work.data(), {work.size() / 32768, 32, 32, 32});
@@ -122,7 +122,7 @@ template <class T>
 void add_codec(const Device& device, const Volume& volume, bool with_zfp = false) {
   for (const bool compresses : {true, false}) {
     const std::string name = (compresses ? "codec/compress" : "codec/decompress") + volume.suffix;
-    add_copy<T>(name, device, volume);
+    add_volume_copy<T>(name, device, volume);
     add_case(name, device, "tilework",
              [=](State& state) { time_tilework<T>(state, device, volume, compresses); });
     if (with_zfp) {

@@ -16,7 +16,7 @@ namespace tilework::bench {
 namespace {
 
 using Point = Index<3>;
-using Floats = SparseField<float, 3>;
+using FloatField = SparseField<float, 3>;
 
 constexpr std::int64_t kCells = 162'862'392;
 constexpr std::int64_t kBlocks = 527'008;
@@ -62,7 +62,7 @@ struct Shell {
   }
 
   SparseGrid<3> grid;
-  Floats values;
+  FloatField values;
 };
 
 // Looks each neighbour up by its coordinates.
@@ -84,7 +84,7 @@ void add_stencil(const std::string& name, const Device& device) {
   add_copy<float>(name, device, Index{kBlocks * 512});
   add_case(name, device, "tilework", [=](benchmark::State& state) {
     const Shell shell(device);
-    Floats out(shell.grid);
+    FloatField out(shell.grid);
     const auto rule = weighted<Rule>();
     time_calls(state, device, [&] { stencil(shell.grid, shell.values, out, Rule::kShape, rule); });
     const double worst = reduce(shell.grid, std::as_const(out),
@@ -120,7 +120,7 @@ void add_build(const std::string& name, const Device& device, bool has_values) {
     time_calls(state, device, [&] {
       grid = SparseGrid<3>(device);
       if (!has_values) return grid.insert(cells);
-      Floats field(grid);
+      FloatField field(grid);
       insert(grid, cells, field, values, sum<float>);
     });
     require_shell(grid);
@@ -173,7 +173,7 @@ void add_exchange(const Device& device, bool repeats) {
     const auto first = packer.pack(shell.values);
     const auto again = packer.pack(shell.values);
     SparseGrid<3> grid(device);
-    Floats values(grid);
+    FloatField values(grid);
     SparseUnpacker<3> unpacker(grid, {shift});
     unpacker.unpack(first, values);
     time_calls(state, device, [&] {

@@ -12,7 +12,7 @@ target_link_libraries(tilework_cli PRIVATE tilework::jobs CLI11::CLI11 fmt::fmt
 target_compile_options(tilework_cli PRIVATE $<$<CONFIG:Release>:-O1>)
 if(TILEWORK_HAS_MPI)
   target_link_libraries(tilework_cli PRIVATE tilework::mpi)
-  set_source_files_properties(launcher.cpp PROPERTIES COMPILE_DEFINITIONS TILEWORK_MPI)
+  target_compile_definitions(tilework_cli PRIVATE TILEWORK_MPI)
 endif()
 # The installed command finds cuFFT where the build did.
 set_target_properties(tilework_cli PROPERTIES OUTPUT_NAME tilework INSTALL_RPATH_USE_LINK_PATH ON)

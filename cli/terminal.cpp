@@ -10,7 +10,7 @@
 namespace tilework::cli {
 namespace {
 
-constexpr int kBarWidth = 30;
+constexpr int kProgressWidth = 30;
 constexpr std::string_view kClearLine = "\r\x1b[K";
 
 volatile std::sig_atomic_t caught_signal = 0;
@@ -50,8 +50,8 @@ void ProgressBar::operator()(std::string_view stage, double fraction) {
   if (Clock::now() < next_draw_ || isatty(STDERR_FILENO) == 0) return;
   next_draw_ = Clock::now() + std::chrono::milliseconds(100);
   drawn_ = true;
-  const std::string filled(static_cast<std::size_t>(fraction * kBarWidth), '#');
-  std::cerr << fmt::format("{}{} [{:<{}}] {:3.0f}%", kClearLine, stage, filled, kBarWidth,
+  const std::string filled(static_cast<std::size_t>(fraction * kProgressWidth), '#');
+  std::cerr << fmt::format("{}{} [{:<{}}] {:3.0f}%", kClearLine, stage, filled, kProgressWidth,
                            100 * fraction);
 }
 

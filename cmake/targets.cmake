@@ -1,10 +1,37 @@
-# tilework_sources(<target> [SOURCES ...] [PORTABLE ...] [CUDA ...])
+# Adds the files to the target, as one unit for each folder: reading the headers takes most of the
+# time, and 8 s a unit in nvcc. CMake's own unity builds take CUDA only from 3.31. The first file
+# includes the rest, so list first one that GCC's -Wsubobject-linkage would take for a header.
+function(tilework_units target include_flag)
+  set(files ${ARGN})
+  while(files)
+    list(POP_FRONT files first)
+    target_sources(${target} PRIVATE ${first})
+    cmake_path(GET first PARENT_PATH folder)
+    foreach(other IN LISTS files)
+      cmake_path(GET other PARENT_PATH other_folder)
+      if(TILEWORK_UNITY AND "${other_folder}" STREQUAL "${folder}")
+        list(REMOVE_ITEM files ${other})
+        set_property(SOURCE ${first} APPEND PROPERTY COMPILE_OPTIONS
+                     ${include_flag}=${CMAKE_CURRENT_SOURCE_DIR}/${other})
+      endif()
+    endforeach()
+  endwhile()
+endfunction()
+
+# tilework_sources(<target> [SOURCES ...] [ALONE ...] [PORTABLE ...] [CUDA ...])
 #
-# Gives a target of ours its sources and flags. nvcc compiles PORTABLE files if there is a toolkit,
-# and the C++ compiler if not. CUDA files are left out without one.
+# Gives a target of ours its sources and flags. ALONE is for C++ that cannot share a unit, such as a
+# file that Highway includes again. nvcc compiles PORTABLE files if there is a toolkit, and the C++
+# compiler if not. CUDA files are left out without one.
 function(tilework_sources target)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;PORTABLE;CUDA")
-  target_sources(${target} PRIVATE ${arg_SOURCES} ${arg_PORTABLE})
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;ALONE;PORTABLE;CUDA")
+  if(TILEWORK_HAS_CUDA)
+    tilework_units(${target} --pre-include ${arg_PORTABLE} ${arg_CUDA})
+  else()
+    tilework_units(${target} --include ${arg_PORTABLE})
+  endif()
+  tilework_units(${target} --include ${arg_SOURCES})
+  target_sources(${target} PRIVATE ${arg_ALONE})
   target_compile_features(${target} PUBLIC cxx_std_20)
   if(CMAKE_VERSION VERSION_LESS 3.25.2) # Debian 12's does not know that nvcc has C++20.
     target_compile_options(${target} PUBLIC $<$<COMPILE_LANGUAGE:CUDA>:-std=c++20>)
@@ -21,7 +48,6 @@ function(tilework_sources target)
   set(host -Wall -Wextra -ffp-contract=off -fno-math-errno $<$<BOOL:${TILEWORK_WERROR}>:-Werror>)
   target_compile_options(${target} PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:${host}>")
   if(TILEWORK_HAS_CUDA AND (arg_CUDA OR arg_PORTABLE))
-    target_sources(${target} PRIVATE ${arg_CUDA})
     set_source_files_properties(${arg_PORTABLE} PROPERTIES LANGUAGE CUDA)
     # The runtime is named as a library, so that a C++ project can link us without enabling CUDA.
     set_target_properties(${target} PROPERTIES CUDA_RUNTIME_LIBRARY None)

@@ -1,11 +1,12 @@
 tilework_library(tilework
   SOURCES core/any_view.cpp core/device.cpp core/limits.cpp core/memory.cpp core/threads.cpp
-          gridding/grid_cpu.cpp gridding/make_table.cpp gridding/sort_cpu.cpp gridding/taps_cpu.cpp
+          gridding/grid_cpu.cpp gridding/make_table.cpp gridding/sort_cpu.cpp
           histogram/bins.cpp histogram/plan.cpp
-          loops/row_writer.cpp loops/stencil_checks.cpp loops/sum_taps.cpp loops/tiling.cpp
-          wavelet/transform_cpu.cpp wavelet/wavelet.cpp
-          codec/codec.cpp codec/header.cpp codec/piece.cpp codec/piece_cpu.cpp
+          loops/row_writer.cpp loops/stencil_checks.cpp loops/tiling.cpp
+          wavelet/wavelet.cpp
+          codec/codec.cpp codec/header.cpp codec/piece.cpp
           sparse/checks.cpp distributed/ranks.cpp distributed/rounds.cpp
+  ALONE codec/piece_cpu.cpp gridding/taps_cpu.cpp loops/sum_taps.cpp wavelet/transform_cpu.cpp
   PORTABLE core/copy.cpp loops/correlate.cpp loops/sort.cpp loops/turns.cpp
            gridding/ordering.cpp gridding/w_kernels.cpp gridding/wprojection.cpp
            histogram/bin_numbers.cpp histogram/familiar.cpp histogram/passes.cpp histogram/pieces.cpp
@@ -18,8 +19,7 @@ tilework_library(tilework
   CUDA core/cuda_runtime.cu gridding/degrid_cuda.cu gridding/grid_cuda.cu gridding/sort_cuda.cu
        wavelet/transform_cuda.cu codec/decode_cuda.cu codec/encode_cuda.cu)
 set_target_properties(tilework_tilework PROPERTIES OUTPUT_NAME tilework)
-set_source_files_properties(core/device.cpp PROPERTIES
-                            COMPILE_DEFINITIONS TILEWORK_VERSION="${PROJECT_VERSION}")
+target_compile_definitions(tilework_tilework PRIVATE TILEWORK_VERSION="${PROJECT_VERSION}")
 target_link_libraries(tilework_tilework PRIVATE hwy::hwy)
 # So that a user's rule can be a lambda, and can call std::max or index a std::array.
 target_compile_options(tilework_tilework INTERFACE
@@ -42,7 +42,8 @@ if(TILEWORK_FFT)
 
   tilework_library(imaging
     SOURCES imaging/angle.cpp imaging/beam.cpp imaging/telescope.cpp imaging/w_slices.cpp
-            wstacking/design.cpp wstacking/kernel.cpp wstacking/planes_cpu.cpp wstacking/taps_cpu.cpp
+            wstacking/planes_cpu.cpp wstacking/design.cpp wstacking/kernel.cpp
+    ALONE wstacking/taps_cpu.cpp
     PORTABLE imaging/clean.cpp imaging/dirty_imager.cpp imaging/measure.cpp imaging/measurement.cpp
              imaging/minor_cycle.cpp imaging/predict.cpp imaging/projected_sum.cpp imaging/restore.cpp
              imaging/weights.cpp wstacking/wstacking.cpp

@@ -15,12 +15,14 @@ set_source_files_properties(${callers} PROPERTIES COMPILE_OPTIONS -O1)
 
 add_executable(tilework-tests)
 tilework_sources(tilework-tests
-  SOURCES ${callers} loops/host_only_test.cpp
+  SOURCES ${callers}
+  ALONE loops/host_only_test.cpp
   PORTABLE histogram/deterministic_test.cpp histogram/general_test.cpp
-           loops/checked_test.cpp loops/loops_test.cpp loops/stencil_2d_test.cpp
+           loops/loops_test.cpp loops/stencil_2d_test.cpp
            loops/stencil_3d_test.cpp loops/stencil_fields_test.cpp
            sparse/model_test.cpp sparse/sparse_test.cpp sparse/stencil_test.cpp
   CUDA core/stream_test.cu histogram/graph_test.cu loops/gpu_test.cu stress/strain_test.cu)
+tilework_sources(tilework-tests PORTABLE loops/checked_test.cpp) # Its macro must come first.
 target_include_directories(tilework-tests PRIVATE .)
 target_link_libraries(tilework-tests PRIVATE tilework::jobs GTest::gmock rapidcheck hwy::hwy
                                              PNG::PNG)
@@ -35,7 +37,7 @@ if(TILEWORK_HAS_MPI)
   foreach(ranks RANGE 1 4)
     add_test(NAME ranks${ranks} COMMAND ${MPIEXEC_EXECUTABLE} --oversubscribe --allow-run-as-root
                                         -n ${ranks} $<TARGET_FILE:tilework-mpi-tests> --gtest_brief=1)
-    set_tests_properties(ranks${ranks} PROPERTIES TIMEOUT 300)
+    set_tests_properties(ranks${ranks} PROPERTIES TIMEOUT 300 PROCESSORS ${ranks})
   endforeach()
 endif()
 

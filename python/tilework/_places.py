@@ -2,7 +2,7 @@
 
 import operator
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache, lru_cache
 from importlib import import_module
 from importlib.util import find_spec
@@ -177,13 +177,15 @@ def _torch_place(index: int) -> Place:
     return _place(_Torch, torch, index, None, handle)  # It never destroys a stream.
 
 
-@cache
-def _library_of(kind: Foreign) -> str:
+def _find_library(kind: type) -> str:
     for base in kind.__mro__:
         if (name := base.__module__.partition(".")[0]) in ("numpy", "cupy", "torch"):
             return name
     is_standard = hasattr(kind, "__dlpack__") and hasattr(kind, "__array_namespace__")
     return "standard" if is_standard else "numpy"
+
+
+_library_of: Callable[[type], str] = cache(_find_library)
 
 
 def place_of(value: Array) -> Place:

@@ -13,7 +13,7 @@ using wavelet::kSide;
 using namespace wavelet::gpu;
 
 template <class T>
-struct Turn {
+struct DecodingTurn {
   Triple shape;
   unsigned number;
   CodedBlock coded;
@@ -67,7 +67,7 @@ __device__ TW_INLINE void put_all(const Layout& layout, const Outlet<T> outlet,
 
 // False, in one thread at least, if the block is damaged.
 template <class Layout, class T>
-__device__ TW_INLINE bool decode_block(const Turn<T>& turn, float* tile) {
+__device__ TW_INLINE bool decode_block(const DecodingTurn<T>& turn, float* tile) {
   const Layout layout(turn.shape);
   const CodedBlock coded{in_global(turn.coded.words), turn.coded.length};
   Model<T> model;
@@ -127,23 +127,24 @@ __global__ void __launch_bounds__(kThreads)
                   const __grid_constant__ Orders::Tables orders, Word* damage) {
   const auto describe = [&](unsigned number) {
     const Block block = job.wanted[number];
-    return Turn<T>{block.shape,
-                   number,
-                   job.locate(number, block.shape.size()),
-                   place_term(job.piece.origin, block.begin),
-                   orders.of(block.shape),
-                   job.outlet(block)};
+    return DecodingTurn<T>{block.shape,
+                           number,
+                           job.locate(number, block.shape.size()),
+                           place_term(job.piece.origin, block.begin),
+                           orders.of(block.shape),
+                           job.outlet(block)};
   };
-  take_turns(job.wanted.count(), describe, [&](const Turn<T>& turn, const Turn<T>& next) {
-    if (next.shape.x > 0 && thread() * kGroup < next.coded.length) {
-      prefetch(next.coded.words + thread() * kGroup);
-    }
-    float* tile = own_tile<IsShared>(scratch);
-    const bool is_sound = has_right_checksum(turn.coded, turn.place) &&
-                          (turn.shape.is_cube() ? decode_block<Cube>(turn, tile)
-                                                : decode_block<AnyBlock>(turn, tile));
-    if (!is_sound) atomicMax(damage, ~turn.number);
-  });
+  take_turns(job.wanted.count(), describe,
+             [&](const DecodingTurn<T>& turn, const DecodingTurn<T>& next) {
+               if (next.shape.x > 0 && thread() * kGroup < next.coded.length) {
+                 prefetch(next.coded.words + thread() * kGroup);
+               }
+               float* tile = own_tile<IsShared>(scratch);
+               const bool is_sound = has_right_checksum(turn.coded, turn.place) &&
+                                     (turn.shape.is_cube() ? decode_block<Cube>(turn, tile)
+                                                           : decode_block<AnyBlock>(turn, tile));
+               if (!is_sound) atomicMax(damage, ~turn.number);
+             });
 }
 
 }  // namespace

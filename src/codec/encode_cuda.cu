@@ -17,7 +17,7 @@ using namespace wavelet::gpu;
 constexpr int kMovers = 256;
 
 template <class T>
-struct Turn {
+struct EncodingTurn {
   const T* first;
   Triple shape;
   unsigned number;
@@ -77,12 +77,12 @@ __device__ TW_INLINE auto corrections(const AnyBlock& layout, const float* tile)
 template <class T, class Layout>
 class BlockEncoder {
  public:
-  __device__ BlockEncoder(const Turn<T>& turn, const Index<3>& strides,
+  __device__ BlockEncoder(const EncodingTurn<T>& turn, const Index<3>& strides,
                           const Tolerance<T>& tolerance, float* tile)
       : turn_(turn), strides_(strides), tolerance_(tolerance), layout_(turn.shape), tile_(tile) {}
 
   // Returns the number of words, or 0 if the block is to be stored raw.
-  __device__ TW_INLINE int encode(const Turn<T>& next) const {
+  __device__ TW_INLINE int encode(const EncodingTurn<T>& next) const {
     survey();
     if (plan().tries_wavelet()) {
       const int length = encode_wavelet(next);
@@ -136,7 +136,7 @@ class BlockEncoder {
     __syncthreads();
   }
 
-  __device__ TW_INLINE int encode_wavelet(const Turn<T>& next) const {
+  __device__ TW_INLINE int encode_wavelet(const EncodingTurn<T>& next) const {
     layout_.template transform<Direction::forward>(
         tile_, [&](float coefficient) { return plan().quantised(coefficient); });
     __syncthreads();
@@ -215,7 +215,7 @@ class BlockEncoder {
     return length + exception_words<T>(model.exceptions);
   }
 
-  const Turn<T>& turn_;
+  const EncodingTurn<T>& turn_;
   const Index<3>& strides_;
   const Tolerance<T>& tolerance_;
   Layout layout_;
@@ -236,24 +236,26 @@ __global__ void __launch_bounds__(kThreads)
   const auto describe = [&](unsigned number) {
     const Block block = job.blocks[number];
     const T* first = &job.values(block.begin);
-    return Turn<T>{first,
-                   block.shape,
-                   number,
-                   orders.of(block.shape),
-                   slot_of<T>(slots, block, job.blocks),
-                   {first, strides, block.shape}};
+    return EncodingTurn<T>{first,
+                           block.shape,
+                           number,
+                           orders.of(block.shape),
+                           slot_of<T>(slots, block, job.blocks),
+                           {first, strides, block.shape}};
   };
-  take_turns(job.blocks.count(), describe, [&](const Turn<T>& turn, const Turn<T>& next) {
-    float* tile = own_tile<IsShared>(scratch);
-    const int length = turn.shape.is_cube()
-                           ? BlockEncoder<T, Cube>(turn, strides, tolerance, tile).encode(next)
-                           : BlockEncoder<T, AnyBlock>(turn, strides, tolerance, tile).encode(next);
-    if (thread() == 0) {
-      const int words = length > 0 ? length : raw_words<T>(turn.shape.size());
-      sizes[turn.number] = (words + kChecksumWords) * kWordBytes;
-    }
-    __syncthreads();
-  });
+  take_turns(job.blocks.count(), describe,
+             [&](const EncodingTurn<T>& turn, const EncodingTurn<T>& next) {
+               float* tile = own_tile<IsShared>(scratch);
+               const int length =
+                   turn.shape.is_cube()
+                       ? BlockEncoder<T, Cube>(turn, strides, tolerance, tile).encode(next)
+                       : BlockEncoder<T, AnyBlock>(turn, strides, tolerance, tile).encode(next);
+               if (thread() == 0) {
+                 const int words = length > 0 ? length : raw_words<T>(turn.shape.size());
+                 sizes[turn.number] = (words + kChecksumWords) * kWordBytes;
+               }
+               __syncthreads();
+             });
 }
 
 // A thread block moves a block into the stream, and sums its checksum on the way.

@@ -145,6 +145,12 @@ std::optional<double> FitsFile::number(const std::string& key) const {
   return value;
 }
 
+double FitsFile::required_number(const std::string& key) const {
+  const std::optional<double> value = number(key);
+  if (!value) fail("has no ", key);
+  return *value;
+}
+
 std::int64_t FitsFile::table_rows() const {
   LONGLONG rows = 0;
   call("read a table", fits_get_num_rowsll, &rows);

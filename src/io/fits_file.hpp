@@ -50,6 +50,7 @@ class FitsFile {
 
   /// Nothing if the keyword is absent or has no value. Throws if it is not a finite number.
   std::optional<double> number(const std::string& key) const;
+  double required_number(const std::string& key) const;
 
   std::int64_t table_rows() const;
 

@@ -17,12 +17,6 @@ std::string upper(std::string text) {
   return text;
 }
 
-double required(const FitsFile& file, const std::string& key) {
-  const std::optional<double> value = file.number(key);
-  if (!value) file.fail("has no ", key);
-  return *value;
-}
-
 // Returns the Stokes parameter.
 Stokes check_planes(const FitsFile& file) {
   const double axes = file.number("NAXIS").value_or(0);
@@ -68,7 +62,7 @@ double step_of(const FitsFile& file, int axis) {
   }
   const std::optional<double> whole = file.number(concat("CD", axis, '_', axis));
   const double step = whole ? *whole
-                            : required(file, concat("CDELT", axis)) *
+                            : file.required_number(concat("CDELT", axis)) *
                                   file.number(concat("PC", axis, '_', axis)).value_or(1);
   if (step == 0) file.fail("has pixels of no size on axis ", axis);
   return step * kDegree;
@@ -80,23 +74,23 @@ FitsModel read_fits_model(const std::filesystem::path& path) {
   const FitsFile file(path);
   FitsModel model;
   model.stokes = check_planes(file);
-  const double width = required(file, "NAXIS1");
-  const double height = required(file, "NAXIS2");
+  const double width = file.required_number("NAXIS1");
+  const double height = file.required_number("NAXIS2");
   if (std::min(width, height) < 1 || std::max(width, height) > kMaxImageSize) {
     file.fail("has ", width, " x ", height, " pixels; expected sides of 1 to ", kMaxImageSize);
   }
   const Index<2> shape{std::llround(height), std::llround(width)};
   const double step_x = step_of(file, 1);
   const double step_y = step_of(file, 2);
-  model.ra = required(file, "CRVAL1") * kDegree;
-  model.dec = required(file, "CRVAL2") * kDegree;
+  model.ra = file.required_number("CRVAL1") * kDegree;
+  model.dec = file.required_number("CRVAL2") * kDegree;
 
   // Where a pixel of ours is in the file, which may run the other way.
   const auto stored = [&](int axis, std::int64_t own) {
     return (axis == 0 ? step_y > 0 : step_x < 0) ? own : shape[axis] - 1 - own;
   };
   const auto middle = [&](int axis, const char* key) {
-    return static_cast<double>(stored(axis, shape[axis] / 2) + 1) - required(file, key);
+    return static_cast<double>(stored(axis, shape[axis] / 2) + 1) - file.required_number(key);
   };
   const ImageGeometry& image =
       model.geometry = {shape, std::abs(step_x), std::abs(step_y), middle(1, "CRPIX1") * step_x,

@@ -88,12 +88,6 @@ void read_axes(const FitsFile& file, UvfitsLayout& layout) {
   if (layout.channel.number == 0) file.fail("has no FREQ axis");
 }
 
-double required(const FitsFile& file, const std::string& key) {
-  const std::optional<double> value = file.number(key);
-  if (!value) file.fail("has no ", key);
-  return *value;
-}
-
 // An axis's first value, and its step. The step is not looked at unless it is used.
 struct Ramp {
   double reference;
@@ -101,12 +95,12 @@ struct Ramp {
   double step = 0;
 
   Ramp(const FitsFile& file, const Axis& axis)
-      : reference(required(file, concat("CRVAL", axis.number))),
+      : reference(file.required_number(concat("CRVAL", axis.number))),
         pixel(file.number(concat("CRPIX", axis.number)).value_or(1)) {}
 
   void read_step(const FitsFile& file, const Axis& axis) {
     const std::string key = concat("CDELT", axis.number);
-    step = axis.length > 1 || pixel != 1 ? required(file, key) : file.number(key).value_or(0);
+    step = axis.length > 1 || pixel != 1 ? file.required_number(key) : file.number(key).value_or(0);
   }
 
   double at(std::int64_t index) const {

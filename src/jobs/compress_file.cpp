@@ -16,9 +16,9 @@ using namespace detail::codec;
 namespace {
 
 // The input, in any of its formats.
-class Source {
+class InputVolume {
  public:
-  explicit Source(const CompressJob& job) {
+  explicit InputVolume(const CompressJob& job) {
     const VolumeFormat format = format_by_name(job.input);
     if (job.raw) {
       const bool is_swapped = job.raw->is_big_endian != (std::endian::native == std::endian::big);
@@ -87,7 +87,7 @@ class Source {
 };
 
 template <class T>
-void compress_as(const Device& device, const CompressJob& job, Source& source,
+void compress_as(const Device& device, const CompressJob& job, InputVolume& source,
                  const StagedFile& output, const JobClock& clock, CompressReport& report) {
   Header& header = source.header;
   const Box<3> whole{{}, header.shape};
@@ -139,7 +139,7 @@ CompressReport compress_file(const Device& device, const CompressJob& job,
   const JobClock clock(progress);
   check_bound(job.bound);
   check_output(job.output, {job.input});
-  Source source(job);
+  InputVolume source(job);
   const StagedFile output(job.output);
   CompressReport report;
   (source.header.type == NumberType::float32

@@ -15,7 +15,7 @@ using namespace detail;
 namespace {
 
 // Each piece costs a pass over the bins, so more bins take larger pieces.
-std::int64_t piece_for(std::int64_t bins) {
+std::int64_t piece_for_bins(std::int64_t bins) {
   return std::clamp<std::int64_t>(4 * bins, 1 << 22, 1 << 25);
 }
 
@@ -24,7 +24,7 @@ Bins choose_bins(const Device& device, const HistogramJob& job, NpyReader& sampl
   const Bins wanted(job.bins);
   binning::Extent extent;
   if (!job.bins.low) {
-    each_npy_piece(device, {&samples}, piece_for(1), [&](const auto& arrays, double done) {
+    each_npy_piece(device, {&samples}, piece_for_bins(1), [&](const auto& arrays, double done) {
       extent = binning::JoinExtents{}(extent, binning::find_extent({arrays, {}, {}}, 0));
       clock.report("finding the range", done);
     });
@@ -41,7 +41,7 @@ void fill_report(const Device& device, const std::vector<NpyReader*>& files, con
   const bool is_weighted = files.size() > 1;
   Histogram<std::int64_t, 1> counts{{device, {bins.count()}}, {bins}};
   Histogram<T, 1> sums{{device, {is_weighted ? bins.count() : 0}}, {bins}};
-  each_npy_piece(device, files, piece_for(bins.count()), [&](const auto& arrays, double done) {
+  each_npy_piece(device, files, piece_for_bins(bins.count()), [&](const auto& arrays, double done) {
     accumulate(counts, arrays[0]);
     if (is_weighted) accumulate(sums, arrays[0], arrays[1], {.deterministic = true});
     clock.report("counting", done);

@@ -40,9 +40,7 @@ class Labeller {
       is_float_ |= other.is_float;
       for (std::size_t k = 0; k < other.count; ++k) note(other.labels.at(k));
     }
-    for (std::size_t k = 0; k < is_seen_.size(); ++k) {
-      is_seen_[k] = ranks.reduce(is_seen_[k] ? 1 : 0, maximum<int>) == 1;
-    }
+    for (auto&& is_seen : is_seen_) is_seen = ranks.reduce(is_seen ? 1 : 0, maximum<int>) == 1;
   }
 
   void finish(std::vector<std::string>& warnings) {

@@ -15,11 +15,11 @@ namespace {
 constexpr int kLines = 16;  // In a task.
 
 template <class T>
-class Planes {
+class CpuPlanes {
   using Number = std::complex<T>;
 
  public:
-  Planes(const Stack<T>& stack, FftDirection direction)
+  CpuPlanes(const Stack<T>& stack, FftDirection direction)
       : stack_(stack),
         sky_(stack.design.sky),
         rows_(stack.design.grid_x),
@@ -150,7 +150,7 @@ class Planes {
 template <class T>
 void grid_planes(OnCpu /*backend*/, const Stack<T>& stack, const Complex<T>* values, T* image,
                  const PlaneDone& done) {
-  Planes<T> planes(stack, FftDirection::forward);
+  CpuPlanes<T> planes(stack, FftDirection::forward);
   with_taps<T>(stack.design.kernel, [&]<int Most>(const Taps<T, Most>& taps) {
     using Run = CpuRun<T, Most>;
     Array<Complex<T>, 2> patches(stack.device, {stack.device.threads(), Run::kPitch * Run::kPitch});
@@ -167,7 +167,7 @@ void grid_planes(OnCpu /*backend*/, const Stack<T>& stack, const Complex<T>* val
 template <class T>
 void degrid_planes(OnCpu /*backend*/, const Stack<T>& stack, const T* image, Complex<T>* values,
                    const PlaneDone& done) {
-  Planes<T> planes(stack, FftDirection::backward);
+  CpuPlanes<T> planes(stack, FftDirection::backward);
   with_taps<T>(stack.design.kernel, [&](const auto& taps) {
     for (std::size_t k = 0; k < stack.planes.size(); done(++k)) {
       planes.take_from_image(stack.planes[k], image);

@@ -56,10 +56,10 @@ __global__ void __launch_bounds__(kThreads) transpose_kernel(const Turning<T> tu
     return x >= turning.rows || y >= lines || row < 0 ? nullptr
                                                       : turning.half + row * turning.rows + x;
   };
-  const int fast = threadIdx.x % kSquare;
+  const int fast = static_cast<int>(threadIdx.x) % kSquare;
 #pragma unroll
   for (int turn = 0; turn < kSquare; turn += kThreads / kSquare) {
-    const int slow = turn + threadIdx.x / kSquare;
+    const int slow = turn + static_cast<int>(threadIdx.x) / kSquare;
     const Complex<T>* from = ToImage ? in_plane(first_x + slow, first_y + fast)
                                      : in_half(first_x + fast, first_y + slow);
     square[slow][fast] = from == nullptr ? Complex<T>{} : *from;
@@ -67,7 +67,7 @@ __global__ void __launch_bounds__(kThreads) transpose_kernel(const Turning<T> tu
   __syncthreads();
 #pragma unroll
   for (int turn = 0; turn < kSquare; turn += kThreads / kSquare) {
-    const int slow = turn + threadIdx.x / kSquare;
+    const int slow = turn + static_cast<int>(threadIdx.x) / kSquare;
     Complex<T>* to = ToImage ? in_half(first_x + fast, first_y + slow)
                              : in_plane(first_x + slow, first_y + fast);
     if (to != nullptr) *to = square[fast][slow];
@@ -133,9 +133,9 @@ int band_for(int rows) {
 }
 
 template <class T>
-class Planes {
+class GpuPlanes {
  public:
-  explicit Planes(const Stack<T>& stack)
+  explicit GpuPlanes(const Stack<T>& stack)
       : stack_(stack),
         device_(stack.device),
         x_{stack.design.grid_x, static_cast<int>(stack.design.sky.image.shape[1])},
@@ -212,7 +212,7 @@ class Planes {
 template <class T>
 void grid_planes(OnCuda, const Stack<T>& stack, const Complex<T>* values, T* image,
                  const PlaneDone& done) {
-  Planes<T> planes(stack);
+  GpuPlanes<T> planes(stack);
   with_taps<T>(stack.design.kernel, [&](const auto& taps) {
     for (std::size_t k = 0; k < stack.planes.size(); done(++k)) {
       const PlaneWork<T> work = planes.work_on(stack.planes[k]);
@@ -226,7 +226,7 @@ void grid_planes(OnCuda, const Stack<T>& stack, const Complex<T>* values, T* ima
 template <class T>
 void degrid_planes(OnCuda, const Stack<T>& stack, const T* image, Complex<T>* values,
                    const PlaneDone& done) {
-  Planes<T> planes(stack);
+  GpuPlanes<T> planes(stack);
   with_taps<T>(stack.design.kernel, [&](const auto& taps) {
     for (std::size_t k = 0; k < stack.planes.size(); done(++k)) {
       const PlaneWork<T> work = planes.work_on(stack.planes[k]);

@@ -77,7 +77,7 @@ __global__ void __launch_bounds__(kWarps* kWarp)
   using Own = Padded<T, Most>;
   __shared__ Own shared[kWarps][kWarp];
   Own* const batch = shared[threadIdx.x / kWarp];
-  const int lane = threadIdx.x % kWarp;
+  const int lane = static_cast<int>(threadIdx.x) % kWarp;
   // Shared memory serves twice as many lanes at once if close ones read the same.
   const int lane_x = (lane & 1) | (lane >> 4 << 1);
   const int lane_y = lane >> 1 & 7;

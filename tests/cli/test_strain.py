@@ -166,6 +166,6 @@ def test_a_header_that_claims_too_much_under_a_memory_cap(tilework, command, wri
         *command.split(),
         "--device=cpu",
         "--threads=1",
-        preexec_fn=limit(resource.RLIMIT_DATA, 256 << 20),
+        preexec_fn=limit(resource.RLIMIT_DATA, 768 << 20),  # Loading cuFFT takes 280 MB of it.
     )
     assert message.startswith(f"tilework: error: {name}: ")

@@ -80,6 +80,9 @@ TEST_P(Loops, VisitEachIndexOfALargeRangeOnce) {
   EXPECT_TRUE(visits_once<2>(device(), {{1, 2}, {4, 1100003}}));
   EXPECT_TRUE(visits_once<3>(device(), {{1, 2, 3}, {151, 152, 160}}));
   EXPECT_TRUE(visits_once<3>(device(), {{-9, 0, 0}, {110001, 2, 15}}));
+  for (const std::int64_t row : {127, 128, 129, 135, 136, 137, 143}) {
+    EXPECT_TRUE(visits_once<2>(device(), {{0, -70}, {17000, row - 70}}));
+  }
 }
 
 TEST_P(Loops, VisitEachIndexOfAnyRangeOnce) {

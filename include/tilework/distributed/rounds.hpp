@@ -115,7 +115,8 @@ class Stepper<Shape, Rule, Fold, N, Values<In...>, Values<Out...>> {
         detail::get<j()>(targets) = array;
       });
       run_round(inputs, targets, steps, options_.first_step + done);
-      if ((done += steps) == options_.steps) break;
+      done += steps;
+      if (done == options_.steps) break;
       each_evolving(
           [&](auto k, auto j) { detail::get<k()>(inputs).view = detail::get<j()>(targets); });
     }

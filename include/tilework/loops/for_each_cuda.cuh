@@ -1,6 +1,11 @@
 // for_each on a GPU. Consecutive threads take consecutive indices in C order, so accesses coalesce
 // however short the last axis is. A thread then walks along one axis for a few turns, so that it
 // divides only once and the body's addresses move by a constant.
+//
+// A store may change the next load, so a thread has only one in flight, and 4 bytes each do not
+// fill the bus. But memory is fetched 64 bytes at a time. So on long rows a warp takes alternate
+// runs of 8 indices, which fetches twice as much, and then the runs between them, which are by then
+// in L2.
 #pragma once
 
 #include "tilework/core/launch.cuh"
@@ -69,17 +74,44 @@ class Walks {
   int turns_;
 };
 
+/// How a walked position, counted from 0, becomes one or two indices on the last axis.
+struct LastAxis {
+  static constexpr int kRun = 8;
+
+  std::int64_t begin;
+  std::int64_t end;
+  std::int64_t second_end;  // Before the range, if there is no second index.
+  std::int64_t run_mask;
+};
+
 template <int N, class Body>
 __global__ void __launch_bounds__(kLoopThreads)
-    for_each_kernel(const __grid_constant__ Walks<N> walks, const __grid_constant__ Body body) {
-  walks.template walk<N == 1 ? 4 : 1>([&](const Index<N>& index) { call_at(body, index); });
+    for_each_kernel(const __grid_constant__ Walks<N> walks, const __grid_constant__ LastAxis last,
+                    const __grid_constant__ Body body) {
+  walks.template walk<1>([&](Index<N> index) {
+    std::int64_t& x = index[N - 1];
+    x += last.begin + (x & last.run_mask);
+    if (x < last.end) call_at(body, index);
+    x += LastAxis::kRun;
+    if (x < last.second_end) call_at(body, index);
+  });
 }
 
 template <int N, class Body>
 void for_each(const Device& device, const Box<N>& range, const Body& body) {
-  // Several turns a thread only once there are more than enough threads to fill any GPU.
-  const Walks<N> walks(range, clamp<std::int64_t>(range.size() >> 20, 1, 16 * N));
-  launch(device, for_each_kernel<N, Body>, walks.blocks(), kLoopThreads, walks, body);
+  const std::int64_t begin = range.begin[N - 1];
+  const std::int64_t end = range.end[N - 1];
+  // Several indices a thread only once there are more than enough threads to fill any GPU.
+  const std::int64_t spare = range.size() >> 20;
+  const bool is_paired = spare >= 2 && end - begin >= 128;
+  constexpr int kRun = LastAxis::kRun;
+  Box<N> walked = range;
+  walked.begin[N - 1] = 0;
+  walked.end[N - 1] = is_paired ? ceil_div(end - begin, 2 * kRun) * kRun : end - begin;
+  const Walks<N> walks(
+      walked, is_paired ? min<std::int64_t>(spare / 2, 4) : clamp<std::int64_t>(spare, 1, 16 * N));
+  const LastAxis last{begin, end, is_paired ? end : begin, is_paired ? -kRun : 0};
+  launch(device, for_each_kernel<N, Body>, walks.blocks(), kLoopThreads, walks, last, body);
 }
 
 }  // namespace tilework::detail::cuda
