@@ -1,6 +1,6 @@
 # Adds the files to the target, as one unit for each folder: reading the headers takes most of the
 # time, and 8 s a unit in nvcc. CMake's own unity builds take CUDA only from 3.31. The first file
-# includes the rest, so list first one that GCC's -Wsubobject-linkage would take for a header.
+# includes the rest, which GCC's -Wsubobject-linkage would take for headers.
 function(tilework_units target include_flag)
   set(files ${ARGN})
   while(files)
@@ -12,7 +12,8 @@ function(tilework_units target include_flag)
       if(TILEWORK_UNITY AND "${other_folder}" STREQUAL "${folder}")
         list(REMOVE_ITEM files ${other})
         set_property(SOURCE ${first} APPEND PROPERTY COMPILE_OPTIONS
-                     ${include_flag}=${CMAKE_CURRENT_SOURCE_DIR}/${other})
+                     ${include_flag}=${CMAKE_CURRENT_SOURCE_DIR}/${other}
+                     $<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-subobject-linkage>)
       endif()
     endforeach()
   endwhile()
