@@ -12,6 +12,7 @@ struct Convert {
   To* converted;
 
   TW_FN void operator()(std::int64_t k) const {
+    // NOLINTNEXTLINE(bugprone-signed-char-misuse): these are numbers, not characters.
     converted[k] = static_cast<To>(numbers(detail::index_at(Box<3>{{}, numbers.shape()}, k)));
   }
 };
