@@ -6,6 +6,8 @@ set(TILEWORK_CUDA AUTO CACHE STRING "Build the GPU path: ON, OFF, or AUTO if the
 set_property(CACHE TILEWORK_CUDA PROPERTY STRINGS AUTO ON OFF)
 set(TILEWORK_CASACORE AUTO CACHE STRING "Read Measurement Sets: ON, OFF, or AUTO if there is casacore")
 set_property(CACHE TILEWORK_CASACORE PROPERTY STRINGS AUTO ON OFF)
+set(TILEWORK_SEGYIO AUTO CACHE STRING "Read and write SEG-Y: ON, OFF, or AUTO if there is segyio")
+set_property(CACHE TILEWORK_SEGYIO PROPERTY STRINGS AUTO ON OFF)
 set(TILEWORK_MPI AUTO CACHE STRING "Build tilework::mpi: ON, OFF, or AUTO if there is MPI")
 set_property(CACHE TILEWORK_MPI PROPERTY STRINGS AUTO ON OFF)
 option(TILEWORK_FFT "Build tilework::fft and tilework::imaging, which need FFTW" ON)

@@ -26,12 +26,20 @@ if(TILEWORK_IO)
   find_package(PNG 1.6 REQUIRED)
   find_package(TIFF 4.5 REQUIRED)
   find_package(ZLIB REQUIRED)
-  if(NOT TARGET tilework_segyio) # Debian's segyio-config.cmake lacks a file that it includes.
-    find_library(TILEWORK_SEGYIO segyio REQUIRED)
-    find_path(TILEWORK_SEGYIO_INCLUDE segyio/segy.h REQUIRED)
-    add_library(tilework_segyio UNKNOWN IMPORTED)
-    set_target_properties(tilework_segyio PROPERTIES IMPORTED_LOCATION ${TILEWORK_SEGYIO}
-                          INTERFACE_INCLUDE_DIRECTORIES ${TILEWORK_SEGYIO_INCLUDE})
+  # Debian's segyio-config.cmake lacks a file that it includes.
+  if(TILEWORK_SEGYIO AND NOT TARGET tilework_segyio)
+    find_library(TILEWORK_SEGYIO_LIBRARY segyio)
+    find_path(TILEWORK_SEGYIO_INCLUDE segyio/segy.h)
+    if(TILEWORK_SEGYIO_LIBRARY AND TILEWORK_SEGYIO_INCLUDE)
+      set(TILEWORK_HAS_SEGYIO ON)
+      add_library(tilework_segyio UNKNOWN IMPORTED)
+      set_target_properties(tilework_segyio PROPERTIES IMPORTED_LOCATION ${TILEWORK_SEGYIO_LIBRARY}
+                            INTERFACE_INCLUDE_DIRECTORIES ${TILEWORK_SEGYIO_INCLUDE})
+    elseif(TILEWORK_SEGYIO STREQUAL "AUTO")
+      message(STATUS "tilework: there is no segyio, so SEG-Y files are refused: see docs/compression.md")
+    else()
+      message(FATAL_ERROR "TILEWORK_SEGYIO needs segyio: see docs/compression.md")
+    endif()
   endif()
   # Only its tables are used. Its pkg-config file would link all the rest, and Python.
   if(TILEWORK_CASACORE AND NOT TARGET tilework_casacore)

@@ -54,13 +54,18 @@ endif()
 if(TILEWORK_IO)
   tilework_library(io
     SOURCES io/array_file.cpp io/bar_chart.cpp io/binary_file.cpp io/fits_file.cpp io/fits_image.cpp
-            io/npy_header.cpp io/npy_reader.cpp io/png.cpp io/segy_files.cpp io/segy_traces.cpp
+            io/npy_header.cpp io/npy_reader.cpp io/png.cpp io/segy_files.cpp io/segy_layout.cpp
             io/staged_file.cpp io/uvfits_layout.cpp io/uvfits_reader.cpp io/uvfits_sources.cpp
             io/uvfits_writer.cpp io/tiff_stack.cpp io/fits_model.cpp io/sources.cpp io/stokes.cpp
             io/uvfits_copy.cpp io/visibility_reader.cpp)
   target_link_libraries(tilework_io PUBLIC tilework::tilework
-                                    PRIVATE PkgConfig::tilework_cfitsio PNG::PNG TIFF::TIFF
-                                            tilework_segyio)
+                                    PRIVATE PkgConfig::tilework_cfitsio PNG::PNG TIFF::TIFF)
+  if(TILEWORK_HAS_SEGYIO)
+    target_sources(tilework_io PRIVATE io/segy_traces.cpp)
+    target_link_libraries(tilework_io PRIVATE tilework_segyio)
+  else()
+    target_sources(tilework_io PRIVATE io/segyio_absent.cpp)
+  endif()
   if(TILEWORK_HAS_CASACORE)
     target_sources(tilework_io PRIVATE io/casa_table.cpp io/measurement_set.cpp)
     set_source_files_properties(io/casa_table.cpp PROPERTIES COMPILE_OPTIONS -std=c++17)

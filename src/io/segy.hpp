@@ -11,13 +11,28 @@
 #include "io/staged_file.hpp"
 #include "tilework/core.hpp"
 
-struct segy_file_handle;
-
 namespace tilework::detail {
 
 inline constexpr int kSegyLeastLead = 3600;
-inline constexpr int kSegyMostLead = kSegyLeastLead + 32767 * 3200;
+inline constexpr int kSegyTextHeader = 3200;
+inline constexpr int kSegyMostLead = kSegyLeastLead + 32767 * kSegyTextHeader;
 inline constexpr int kSegyTraceHeader = 240;
+
+/// The first byte of a field, which SEG-Y counts from 1: in a trace's header, or in the file.
+enum class SegyField : std::int16_t {
+  trace_delay = 109,
+  trace_samples = 115,
+  trace_interval = 117,
+  trace_inline = 189,
+  trace_crossline = 193,
+  trace_time_scalar = 215,
+  interval = 3217,
+  samples = 3221,
+  format = 3225,
+  extended_headers = 3505
+};
+
+enum class SegyFormat : std::uint8_t { ibm = 1, int32 = 2, int16 = 3, ieee = 5, int8 = 8 };
 
 /// What the headers say of every trace.
 struct SegyLayout {
@@ -31,11 +46,11 @@ struct SegyLayout {
   const char* format_name() const;
   int sample_bytes() const;
 
-  /// A 16-bit field, by the number of its first byte, which SEG-Y counts from 1.
-  std::int16_t field(const char* header, int byte) const;
-  void set_field(char* header, int byte, int value) const;
+  /// For those of 16 bits.
+  std::int16_t field(const char* header, SegyField which) const;
+  void set_field(char* header, SegyField which, int value) const;
 
-  int format = 0;
+  SegyFormat format{};
   bool is_little_endian = false;
   int samples = 0;     // Zero if it is left to the trace headers.
   int lead_bytes = 0;  // Before the first trace.
@@ -44,31 +59,22 @@ struct SegyLayout {
 /// The traces of an open file. An Error does not name it.
 class SegyTraces {
  public:
-  SegyTraces(const std::filesystem::path& path, const SegyLayout& layout, bool writes);
+  virtual ~SegyTraces() = default;
 
-  void read_header(std::int64_t trace, char* header);
-  void write_header(std::int64_t trace, const char* header);
+  virtual void read_header(std::int64_t trace, char* header) = 0;
+  virtual void write_header(std::int64_t trace, const char* header) = 0;
 
   /// Samples are numbered through the whole file, and are of the layout's type(). Integers must be
   /// whole, and are held to their format's range.
-  void read(std::int64_t first, std::int64_t count, void* samples);
-  void write(std::int64_t first, std::int64_t count, const void* samples);
+  virtual void read(std::int64_t first, std::int64_t count, void* samples) = 0;
+  virtual void write(std::int64_t first, std::int64_t count, const void* samples) = 0;
 
-  void flush();
-
- private:
-  using Handle = std::unique_ptr<segy_file_handle, int (*)(segy_file_handle*)>;
-
-  template <class Visit>
-  void each_part(std::int64_t first, std::int64_t count, const Visit& visit);
-  void check(int status) const;
-
-  SegyLayout layout_;
-  bool writes_;
-  Handle samples_;
-  Handle headers_;  // It is not told the byte order, and so swaps nothing.
-  std::vector<std::int32_t> stored_;
+  virtual void flush() = 0;
 };
+
+/// Only this needs segyio. In a build without it, the Error says how to get it.
+std::unique_ptr<SegyTraces> open_segy_traces(const std::filesystem::path& path,
+                                             const SegyLayout& layout, bool writes);
 
 /// An Error names the file.
 class SegyReader {

@@ -1,7 +1,6 @@
-#include <segyio/segy.h>
-
 #include <algorithm>
 #include <array>
+#include <cstring>
 #include <limits>
 
 #include "io/binary_file.hpp"
@@ -31,7 +30,7 @@ SegyReader::SegyReader(const std::filesystem::path& path)
     : path_(path), layout_(read_layout(path)) {
   for_file(path_, [&] {
     read_lead();
-    traces_ = std::make_unique<SegyTraces>(path_, layout_, false);
+    traces_ = open_segy_traces(path_, layout_, false);
   });
 }
 
@@ -42,7 +41,8 @@ void SegyReader::read_lead() {
   lead_ = read_text(file, 0, layout_.lead_bytes);
   const std::string first = read_text(file, layout_.lead_bytes, kSegyTraceHeader);
   if (layout_.samples == 0 && first.size() == kSegyTraceHeader) {
-    layout_.samples = static_cast<std::uint16_t>(layout_.field(first.data(), SEGY_TR_SAMPLE_COUNT));
+    layout_.samples =
+        static_cast<std::uint16_t>(layout_.field(first.data(), SegyField::trace_samples));
   }
   require(layout_.samples > 0,
           "states no count of samples, in its binary header or its first trace");
@@ -60,9 +60,9 @@ std::vector<std::int64_t> SegyReader::find_shape() {
   using Key = std::array<std::int32_t, 2>;
   const auto key_of = [&](std::int64_t trace) {
     const std::string header = read_headers(trace, 1);
-    Key key{};
-    segy_get_field(header.data(), SEGY_TR_INLINE, &key[0]);
-    segy_get_field(header.data(), SEGY_TR_CROSSLINE, &key[1]);
+    Key key{};  // Keys are only compared, so their byte order does not matter.
+    std::memcpy(&key[0], &header[static_cast<int>(SegyField::trace_inline) - 1], sizeof key[0]);
+    std::memcpy(&key[1], &header[static_cast<int>(SegyField::trace_crossline) - 1], sizeof key[1]);
     return key;
   };
   std::vector<std::int64_t> flat{count_, layout_.samples};
@@ -106,30 +106,29 @@ SegyWriter::SegyWriter(const StagedFile& staged, std::string lead, std::int64_t 
       layout_(lead),
       is_cut_(samples != stored_samples),
       first_sample_(first_sample),
-      interval_(static_cast<std::uint16_t>(layout_.field(lead.data(), SEGY_BIN_INTERVAL))) {
+      interval_(static_cast<std::uint16_t>(layout_.field(lead.data(), SegyField::interval))) {
   layout_.samples = static_cast<int>(samples);
-  if (is_cut_) layout_.set_field(lead.data(), SEGY_BIN_SAMPLES, layout_.samples);
+  if (is_cut_) layout_.set_field(lead.data(), SegyField::samples, layout_.samples);
   OutputFile file(staged);
   file.write(0, std::ssize(lead), lead.data());
   file.close();
-  for_file(path_,
-           [&] { traces_ = std::make_unique<SegyTraces>(staged.temporary(), layout_, true); });
+  for_file(path_, [&] { traces_ = open_segy_traces(staged.temporary(), layout_, true); });
 }
 
 void SegyWriter::cut(char* header) const {
-  layout_.set_field(header, SEGY_TR_SAMPLE_COUNT, layout_.samples);
-  const int own = static_cast<std::uint16_t>(layout_.field(header, SEGY_TR_SAMPLE_INTER));
+  layout_.set_field(header, SegyField::trace_samples, layout_.samples);
+  const int own = static_cast<std::uint16_t>(layout_.field(header, SegyField::trace_interval));
   const std::int64_t microseconds = first_sample_ * (own != 0 ? own : interval_);
   // Times are in milliseconds, times a positive scalar or over a negative one.
-  const int scalar = layout_.field(header, SEGY_TR_SCALAR_TRACE_HEADER);
+  const int scalar = layout_.field(header, SegyField::trace_time_scalar);
   const std::int64_t parts = microseconds * std::max(-scalar, 1);
   const int whole = 1000 * std::max(scalar, 1);
-  const std::int64_t delay = layout_.field(header, SEGY_TR_DELAY_REC_TIME) + parts / whole;
+  const std::int64_t delay = layout_.field(header, SegyField::trace_delay) + parts / whole;
   require(parts % whole == 0 && delay <= std::numeric_limits<std::int16_t>::max(),
           "a trace header cannot say that sample ", first_sample_, " is ",
           static_cast<double>(microseconds) / 1000,
           " ms later than the first; start the box at another, or write an NPY file");
-  layout_.set_field(header, SEGY_TR_DELAY_REC_TIME, static_cast<int>(delay));
+  layout_.set_field(header, SegyField::trace_delay, static_cast<int>(delay));
 }
 
 void SegyWriter::add_header(const char* header) {

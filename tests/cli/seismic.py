@@ -1,7 +1,7 @@
 """SEG-Y files of our own making, written byte by byte and read back by segyio."""
 
 import numpy as np
-import segyio
+import pytest
 
 TYPES = {1: "u4", 2: "i4", 3: "i2", 5: "f4", 8: "i1"}
 
@@ -40,6 +40,7 @@ def write_segy(path, values, keys, code=5, order=">", extended=0):
 
 
 def open_segy(path, order=">"):
+    segyio = pytest.importorskip("segyio")
     return segyio.open(str(path), ignore_geometry=True, endian="big" if order == ">" else "little")
 
 

@@ -2,8 +2,9 @@
 
 import numpy as np
 import pytest
-import segyio
 from seismic import grid, headers_of, open_segy, samples_of, write_segy
+
+pytestmark = pytest.mark.usefixtures("with_segyio")
 
 
 def survey(shape, peak=1000.0):
@@ -88,7 +89,7 @@ def test_a_box_has_its_own_traces_and_times(tilework, order):
         assert np.array_equal(file.samples, 8 + 4 * np.arange(5, 35))
         keys = np.stack([file.attributes(189)[:], file.attributes(193)[:]], -1)
         assert np.array_equal(keys.reshape(10, 37, 2), grid(70, 80)[50:60, 3:40])
-        assert file.header[-1][segyio.su.ns] == 30
+        assert file.attributes(115)[:][-1] == 30
 
 
 def patched(content, at, new):

@@ -25,7 +25,6 @@ def supplied(tilework):
     np.save(tilework.folder / "scan.npy", noise < 0.7)
     write_segy(tilework.folder / "in.sgy", noise, grid(12, 20))
     Observation.noise(rows=200).write(tilework.folder / "obs.uvfits")
-    tilework.report("compress", "in.sgy", "-o", "in.twz", "--abs", 0)
     tilework.report("image", "obs.uvfits", "-o", "sky.fits", "--niter", 5, "--size", 32)
     return tilework
 
@@ -38,12 +37,17 @@ def supplied(tilework):
         "predict sky-model.fits obs.uvfits -o old.uvfits",
         "histogram noise.npy --png old.png",
         "tortuosity scan.npy --pore 1 --png old.png",
+        "compress noise.npy --abs 0 -o old.twz",
         "compress in.sgy --abs 0 -o old.twz",
         "decompress in.twz -o old.sgy",
         "decompress in.twz -o old.raw",
     ],
 )
-def test_a_write_may_fail_anywhere(supplied, command):
+def test_a_write_may_fail_anywhere(supplied, command, request):
+    if "sgy" in command:
+        request.getfixturevalue("with_segyio")
+    source = "in.sgy" if "sgy" in command else "noise.npy"
+    supplied.report("compress", source, "-o", "in.twz", "--abs", 0)
     arguments = [*command.split(), "--device=cpu"]
     output = supplied.folder / arguments[-2]
     assert supplied.run(*arguments).returncode == 0
