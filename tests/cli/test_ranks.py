@@ -15,22 +15,11 @@ MPIRUN = os.environ.get("TILEWORK_MPIRUN")
 needs_mpi = pytest.mark.skipif(not MPIRUN, reason="TILEWORK_MPIRUN is not set")
 
 
-def launch(tilework, *groups):
-    """Each group is a number of ranks, a prefix such as `env`, and the command's arguments."""
-    line = [MPIRUN, "--oversubscribe", "--allow-run-as-root", "--quiet"]
-    for count, prefix, arguments in groups:
-        line += [
-            "-n",
-            count,
-            *prefix,
-            tilework.command,
-            *arguments,
-            "--device",
-            tilework.device,
-            ":",
-        ]
+def launch(tilework, ranks, prefix, arguments):
+    line = [MPIRUN, "--oversubscribe", "--allow-run-as-root", "-n", ranks, *prefix]
+    line += [tilework.command, *arguments, "--device", tilework.device]
     return subprocess.run(
-        list(map(str, line[:-1])),
+        list(map(str, line)),
         cwd=tilework.folder,
         capture_output=True,
         text=True,
@@ -40,7 +29,7 @@ def launch(tilework, *groups):
 
 
 def report_on(tilework, ranks, *arguments):
-    result = launch(tilework, (ranks, (), (*arguments, "--json")))
+    result = launch(tilework, ranks, (), (*arguments, "--json"))
     assert result.returncode == 0, result.stderr
     report = json.loads(result.stdout)
     assert report["ranks"] == ranks
@@ -99,11 +88,13 @@ def test_an_error_on_one_rank_ends_all_with_its_message(on_device):
     (on_device.folder / "elsewhere").mkdir()
     before = on_device.files()
     image = ("image", "obs.uvfits", "-o", "sky.fits", "--niter", 5)
-    for other, cause in [
-        ((1, ("env", "-C", "elsewhere"), image), "No such file or directory (on rank 2)"),
-        ((1, (), (*image, "--size", 9)), "ranks 0 and 2 differ in the arguments"),
+    for change, cause in [
+        ("cd elsewhere", "No such file or directory (on rank 2)"),
+        ('set -- "$@" --size 9', "ranks 0 and 2 differ in the arguments"),
     ]:
-        result = launch(on_device, (2, (), image), other)
+        # Open MPI 5.0.7 crashes on its own syntax for ranks that differ, `-n 2 A : -n 1 B`.
+        script = f'[ $OMPI_COMM_WORLD_RANK != 2 ] || {change}; exec "$@"'
+        result = launch(on_device, 3, ("sh", "-c", script, "sh"), image)
         assert (result.returncode, result.stdout, result.stderr.count("tilework: error")) == (
             1,
             "",
@@ -123,7 +114,7 @@ def test_memory_for_each_rank_falls(tilework):
         log = tilework.folder / f"{name}-{ranks}"
         measure = ("/usr/bin/time", "-a", "-o", log, "-f", "%M")
         arguments = ("tortuosity", name, "--pore", 1, "--tolerance", 0.1)
-        assert launch(tilework, (ranks, measure, arguments)).returncode == 0
+        assert launch(tilework, ranks, measure, arguments).returncode == 0
         return max(map(int, log.read_text().split()))
 
     alone, each = (peak(ranks, "scan.npy") - peak(ranks, "tiny.npy") for ranks in (1, 4))
