@@ -153,7 +153,7 @@ def test_a_build_without_casacore_says_how_to_get_it(tilework, made):
     [
         ("", "-weight natural"),
         ("--weight uniform", "-weight uniform -weighting-rank-filter 0"),
-        ("--weight briggs --robust -0.5", "-weight briggs -0.5"),
+        ("--weight briggs --robust -0.5", "-weight briggs -0.5 -weighting-rank-filter 0"),
         ("--weight briggs --robust 1 --weight-padding 1", "-weight briggs 1 -padding 1"),
     ],
 )
@@ -162,6 +162,11 @@ def test_against_wsclean(on_device, ovro_lwa, ours, theirs):
     fill(ovro_lwa / "ANTENNA", POSITION=[[-2409150.0, -4478573, 3838617]] * 256)
     fill(ovro_lwa / "DATA_DESCRIPTION", SPECTRAL_WINDOW_ID=[0])
     fill(ovro_lwa / "FIELD", PHASE_DIR=[[[1, 0.6]]])
+    # WSClean 3.6 misreads the set's own order of correlations: XX, YY, XY, YX.
+    fill(ovro_lwa / "POLARIZATION", CORR_TYPE=[[9, 10, 11, 12]])
+    with tables.table(str(ovro_lwa), readonly=False, ack=False) as table:
+        for name in ("DATA", "FLAG", "WEIGHT", "SIGMA", "WEIGHT_SPECTRUM"):
+            table.putcol(name, table.getcol(name).take([0, 2, 3, 1], axis=-1))
     options = "-size 64 64 -scale 1deg -niter 200 -mgain 0.8 -use-wgridder -no-small-inversion"
     subprocess.run(
         ["wsclean", "-j", "1", "-quiet", *options.split(), *theirs.split(), ovro_lwa],
