@@ -89,7 +89,8 @@ def test_a_box_has_its_own_traces_and_times(tilework, order):
         assert np.array_equal(file.samples, 8 + 4 * np.arange(5, 35))
         keys = np.stack([file.attributes(189)[:], file.attributes(193)[:]], -1)
         assert np.array_equal(keys.reshape(10, 37, 2), grid(70, 80)[50:60, 3:40])
-        assert file.attributes(115)[:][-1] == 30
+        # segyio 1.8's `attributes` misreads little-endian fields of two bytes.
+        assert file.header[-1][115] == 30
 
 
 def patched(content, at, new):
