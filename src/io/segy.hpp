@@ -50,7 +50,7 @@ struct SegyLayout {
   std::int16_t field(const char* header, SegyField which) const;
   void set_field(char* header, SegyField which, int value) const;
 
-  SegyFormat format{};
+  SegyFormat format = SegyFormat::ibm;
   bool is_little_endian = false;
   int samples = 0;     // Zero if it is left to the trace headers.
   int lead_bytes = 0;  // Before the first trace.
