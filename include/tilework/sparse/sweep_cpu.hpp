@@ -162,6 +162,16 @@ void mend(T* __restrict results, const T* __restrict others, Word written) {
   }
 }
 
+/// False for a block that is all ghosts, or outside the box. Its outputs can stay as they are.
+template <class Sweep>
+bool writes_to(const Sweep& sweep, std::int64_t block) {
+  constexpr int kWords = Layout{Sweep::kRank}.words();
+  for (std::int64_t word = block * kWords; word < (block + 1) * kWords; ++word) {
+    if ((sweep.grid.present[word] & ~sweep.kept(word)) != 0) return true;
+  }
+  return false;
+}
+
 template <class Sweep, int... K, int... J>
 typename Sweep::Total sweep_blocks(const Sweep& shared, std::int64_t first, std::int64_t end,
                                    [[maybe_unused]] bool streams, Ints<K...> /*inputs*/,
@@ -184,6 +194,7 @@ typename Sweep::Total sweep_blocks(const Sweep& shared, std::int64_t first, std:
   cpu::Lanes<decltype(Sweep::fold)> total(shared.fold);
 
   for (std::int64_t block = first; block < end; ++block) {
+    if (!writes_to(sweep, block)) continue;
     (std::get<K>(tiles).prefetch_faces(min(block + 2, end - 1)), ...);
     const std::int64_t slot = kLayout.first_slot(block);
     const auto corners = make_values(std::get<K>(tiles).load(block)...);
