@@ -184,6 +184,8 @@ void check_coupled(const Device& device) {
   EXPECT_TRUE(rc::check([&] {
     auto twin = Twin<N>::any(device);
     const auto options = any_options<N>();
+    std::optional<detail::SmallestDevices> smallest;  // The CPU then streams its output.
+    if (any_between(0, 1) == 0) smallest.emplace();
     Tracked<Word, N> now(twin, 1);
     Tracked<Word, N> before(twin, 2);
     Tracked<Word, N> next(twin, 3);
