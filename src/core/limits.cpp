@@ -1,5 +1,6 @@
 #include "tilework/core/limits.hpp"
 
+#include <algorithm>
 #include <atomic>
 
 #include "core/cuda_runtime.hpp"
@@ -7,7 +8,10 @@
 namespace tilework::detail {
 namespace {
 
+constexpr int kMostSharers = 16;  // Beyond that, a core's own cache is as much as a share.
+
 std::atomic<int> smallest{0};
+std::atomic<int> sharers{1};
 
 }  // namespace
 
@@ -18,6 +22,13 @@ int most_tile_bytes(const Device& device) {
 }
 
 double cache_bytes() { return smallest > 0 ? 0 : 32 << 20; }
+
+double own_cache_bytes() { return cache_bytes() / sharers; }
+
+// A smaller communicator leaves the other processes where they were.
+void share_cache(int processes) {
+  sharers = std::clamp(processes, sharers.load(), kMostSharers);
+}
 
 std::int64_t piece_bytes() { return smallest > 0 ? 512 << 10 : 64 << 20; }
 

@@ -10,6 +10,7 @@
 
 #include "core/cuda_runtime.hpp"
 #include "tilework/core/arithmetic.hpp"
+#include "tilework/core/limits.hpp"
 
 namespace tilework {
 namespace detail {
@@ -128,6 +129,7 @@ class MpiTransport : public Transport {
     MPI_Comm_rank(node, &rank_on_node);
     MPI_Comm_size(node, &size_on_node);
     MPI_Comm_free(&node);
+    share_cache(size_on_node);
   }
 
   ~MpiTransport() override {

@@ -68,6 +68,13 @@ TEST_P(OverRanks, HistogramsSpanEveryRanksSamples) {
             to_vector(histogram({all, all}, bins, all).values));
 }
 
+TEST(RanksOnOneMachine, ShareItsCache) {
+  const int ranks = world().size();
+  EXPECT_DOUBLE_EQ(detail::own_cache_bytes() * ranks, detail::cache_bytes());
+  detail::share_cache(1);
+  EXPECT_DOUBLE_EQ(detail::own_cache_bytes() * ranks, detail::cache_bytes());
+}
+
 TEST_P(OverRanks, AFailureOnOneRankReachesAll) {
   const Ranks& ranks = world();
   const int last = ranks.size() - 1;

@@ -46,6 +46,8 @@ template <int N>
 void check_coupled(const Device& device) {
   Choices choose;
   for (int turn = 0; turn < 80; ++turn) {
+    std::optional<detail::SmallestDevices> smallest;  // The CPU then fuses steps.
+    if (turn % 2 == 1) smallest.emplace();
     Index<N> shape;
     StencilOptions<N> options;
     std::tie(shape, options) = any_case<N>(choose);

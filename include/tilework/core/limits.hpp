@@ -29,6 +29,10 @@ void require_tile_fits(const Device& device, double bytes, const Radius& radius)
 /// Work that touches more than this is taken not to stay in the CPU's cache.
 double cache_bytes();
 
+/// This process's part of that, once share_cache has said how many there are on the machine.
+double own_cache_bytes();
+void share_cache(int processes);
+
 /// How much of a file's array a job holds at once.
 std::int64_t piece_bytes();
 

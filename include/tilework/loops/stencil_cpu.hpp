@@ -164,10 +164,11 @@ class Sweeper<Pass, Ints<K...>, Ints<J...>> {
   Total total_;
 };
 
+/// What a pass reads and writes, as a fraction of the cache.
 template <class Pass>
-bool is_large(const Pass& pass) {
-  return 2.0 * static_cast<double>(pass.domain.updated.size()) * input_bytes<Pass>() >
-         cache_bytes();
+double cache_used(const Pass& pass) {
+  const double bytes = 2.0 * static_cast<double>(pass.domain.updated.size()) * input_bytes<Pass>();
+  return bytes / max(own_cache_bytes(), 1.0);
 }
 
 /// The most steps that one pass can take. Fusing pays only where memory bounds a sweep, and not
@@ -176,7 +177,7 @@ template <class Pass>
 int most_steps(const Device& /*device*/, const Pass& pass) {
   constexpr Reach kReach = Pass::reach();
   constexpr int kMost = kReach.taps() > 9 || kReach.z > 0 ? 1 : 8;
-  if (!is_large(pass)) return 1;
+  if (cache_used(pass) <= 0.5) return 1;  // Fusing in vain costs less than missing the cache.
   for (int axis = 0; axis < 3; ++axis) {
     if (pass.domain.boundary[axis] != Boundary::wrap) continue;
     // Images are computed only on an axis that is updated from end to end, and for one period.
@@ -197,7 +198,7 @@ void run_pass(const Device& device, const Pass& pass, typename Pass::Total* tota
   const Box<3>& updated = pass.domain.updated;
   const Tiling tiles = pass.steps == 1 ? sweep_tiles(updated, kReach, kBytes)
                                        : fused_tiles(updated, kReach, pass.steps, kBytes);
-  const bool streams = is_large(pass);
+  const bool streams = cache_used(pass) > 1;
   auto partial =
       Array<typename Pass::Total, 1>::uninitialized(device, {Pass::kReduces ? tiles.size() : 0});
   run_tasks(device, tiles.size(), [&](std::int64_t task, int /*thread*/) {

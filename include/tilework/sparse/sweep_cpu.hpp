@@ -263,7 +263,7 @@ void run_sweep(const Device& device, const Sweep& sweep, typename Sweep::Total* 
   double cell_bytes = 0;
   for (const int size : Pass::kSizes) cell_bytes += 2 * magnitude(size);
   const auto slots = static_cast<double>(Layout{Sweep::kRank}.first_slot(sweep.grid.blocks));
-  const bool streams = cell_bytes * slots > cache_bytes();
+  const bool streams = cell_bytes * slots > own_cache_bytes();
   const auto run = [&](std::int64_t first, std::int64_t end) {
     return sweep_blocks(sweep, first, end, streams, Upto<Pass::kInputs>{}, Upto<Pass::kOutputs>{});
   };
