@@ -22,6 +22,7 @@ constexpr std::int64_t kHugePage = std::int64_t{2} << 20;
 
 std::atomic<std::int64_t> held_bytes{0};
 std::atomic<std::int64_t> peak_bytes{0};
+std::atomic<std::int64_t> taken_bytes{0};
 
 void* allocate_host(std::int64_t bytes) {
   const bool large = bytes >= 2 * kHugePage;
@@ -50,6 +51,7 @@ Buffer::Buffer(const Device& device, std::int64_t bytes) : device_(device), byte
     fail("out of memory on ", device, ": cannot allocate ",
          format_bytes(static_cast<double>(bytes)));
   }
+  taken_bytes += bytes;
   const std::int64_t held = held_bytes += bytes;
   std::int64_t peak = peak_bytes;
   while (peak < held && !peak_bytes.compare_exchange_weak(peak, held)) {
@@ -78,8 +80,10 @@ void Buffer::set_zero() const {
   });
 }
 
-PeakMemory::PeakMemory() : start_(held_bytes) { peak_bytes = start_; }
+PeakMemory::PeakMemory() : start_(held_bytes), taken_before_(taken_bytes) { peak_bytes = start_; }
 
 std::int64_t PeakMemory::bytes() const { return peak_bytes - start_; }
+
+std::int64_t PeakMemory::bytes_taken() const { return taken_bytes - taken_before_; }
 
 }  // namespace tilework::detail

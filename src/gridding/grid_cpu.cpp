@@ -22,18 +22,14 @@ constexpr int kPrefetchDistance = 24;
 // Calls `work(task, patch, thread)` for each task, with a cleared patch under it.
 template <class Cell, class Work>
 void for_each_patch(const Device& device, const SortedFootprints& sorted, const Work& work) {
-  std::vector<Array<Cell, 1>> buffers(device.threads());
+  ThreadScratch scratch(device);
   run_tasks(device, std::ssize(sorted.cpu_tasks), [&](std::int64_t index, int thread) {
     const CpuTask& task = sorted.cpu_tasks[index];
     const Index<2> shape = task.coverage.box().shape();
     const std::int64_t pitch = ((ceil_div(shape[1], kVectorPadding) + 1) | 1) * kVectorPadding;
-    Array<Cell, 1>& buffer = buffers[thread];
-    if (buffer.size() < shape[0] * pitch) {
-      buffer = Array<Cell, 1>::uninitialized(device, {shape[0] * pitch});
-    }
-    std::fill_n(buffer.data(), shape[0] * pitch, Cell{});
-    work(task, Patch<Cell>{buffer.data(), pitch, task.coverage.x_begin, task.coverage.y_begin},
-         thread);
+    Cell* const cells = scratch.take<Cell>(thread, shape[0] * pitch);
+    std::fill_n(cells, shape[0] * pitch, Cell{});
+    work(task, Patch<Cell>{cells, pitch, task.coverage.x_begin, task.coverage.y_begin}, thread);
   });
 }
 

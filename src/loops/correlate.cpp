@@ -69,12 +69,13 @@ void correlate_on_cpu(const Device& device, const Correlator<T>& job, const Tili
     if (job.weight(at) != 0)
       taps.push_back({(at[0] * padded[1] + at[1]) * padded[2] + at[2], job.weight(at)});
   }
-  run_tasks(device, tiles.size(), [&](std::int64_t task, int /*thread*/) {
+  ThreadScratch scratch(device, 2);
+  run_tasks(device, tiles.size(), [&](std::int64_t task, int thread) {
     const Box<3> inner = tiles[task];
     const Box<3> outer = job.reached(inner);
     const Index<3> shape = inner.shape();
-    auto tile = Array<Sum, 3>::uninitialized(Device::cpu(), padded);
-    auto sums = Array<Sum, 1>::uninitialized(Device::cpu(), {shape[2]});
+    const View<Sum, 3> tile(device, scratch.take<Sum>(thread, Box<3>{{}, padded}.size()), padded);
+    Sum* const sums = scratch.take<Sum>(thread, shape[2], 1);
     for (std::int64_t z = 0; z < outer.shape()[0]; ++z) {
       for (std::int64_t y = 0; y < outer.shape()[1]; ++y) {
         gather_row(job, {outer.begin[0] + z, outer.begin[1] + y, outer.begin[2]}, outer.shape()[2],
@@ -84,10 +85,9 @@ void correlate_on_cpu(const Device& device, const Correlator<T>& job, const Tili
     const std::int64_t stride = job.output.strides[2];
     for (std::int64_t z = 0; z < shape[0]; ++z) {
       for (std::int64_t y = 0; y < shape[1]; ++y) {
-        sum_taps(taps, &tile(z, y, 0), shape[2], sums.data());
+        sum_taps(taps, &tile(z, y, 0), shape[2], sums);
         T* to = job.output.at({inner.begin[0] + z, inner.begin[1] + y, inner.begin[2]});
-        const Sum* from = sums.data();
-        for (std::int64_t k = 0; k < shape[2]; ++k) to[k * stride] = Correlator<T>::narrow(from[k]);
+        for (std::int64_t k = 0; k < shape[2]; ++k) to[k * stride] = Correlator<T>::narrow(sums[k]);
       }
     }
   });

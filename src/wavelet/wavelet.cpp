@@ -32,22 +32,20 @@ void transform_on_cpu(Direction way, const View<float, 3>& volume) {
   const Blocks blocks(volume.shape(), kCube);
   const Device& device = volume.device();
   const std::int64_t run = clamp<std::int64_t>(blocks.count() / (8 * device.threads()), 1, 16);
-  std::vector<Array<float, 1>> scratch(device.threads());
+  ThreadScratch scratch(device);
   const auto is_plain = [&](const Block& b) { return b.shape.is_cube() && volume.stride(2) == 1; };
   run_tasks(device, ceil_div(blocks.count(), run), [&](std::int64_t task, int thread) {
-    Array<float, 1>& own = scratch[thread];
-    if (own.empty())
-      own = Array<float, 1>::uninitialized(device, {kCubeSize + cpu::kScratchFloats});
+    auto* const own = scratch.take<float>(thread, kCubeSize + cpu::kScratchFloats);
     const std::int64_t end = min((task + 1) * run, blocks.count());
     for (std::int64_t number = task * run; number < end; ++number) {
       const Block block = blocks[number];
       if (!is_plain(block)) {
-        transform_copied(way, volume, block, own.data());
+        transform_copied(way, volume, block, own);
         continue;
       }
       const bool has_next = number + 1 < end && is_plain(blocks[number + 1]);
-      cpu::transform_cube(way, {&volume(block.begin), volume.stride(0), volume.stride(1)},
-                          own.data(), has_next ? &volume(blocks[number + 1].begin) : nullptr);
+      cpu::transform_cube(way, {&volume(block.begin), volume.stride(0), volume.stride(1)}, own,
+                          has_next ? &volume(blocks[number + 1].begin) : nullptr);
     }
   });
 }

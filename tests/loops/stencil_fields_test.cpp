@@ -139,6 +139,16 @@ TEST_P(StencilFields, ScratchIsOneArrayForEachEvolvingFieldAtMost) {
   EXPECT_LE(arrays_taken({.steps = 25, .box = Box<2>{{1, 1}, {2999, 2999}}}), 1.07);
 }
 
+TEST_P(StencilFields, ScratchIsNotTakenAfreshForEachTile) {
+  const Device one_thread = device().is_cpu() ? Device::cpu(1) : device();
+  const Array<float, 2> in(one_thread, {3000, 3000});
+  Array<float, 2> out(one_thread, in.shape());
+  const detail::PeakMemory memory;
+  stencil(in, out, star<1>, Blur{}, {.steps = 4});
+  correlate(in, out, to_device(one_thread, Plain<double, 2>::random({3, 3}, 1).view()));
+  EXPECT_LE(memory.bytes_taken(), in.size() * std::int64_t{sizeof(float)} / 4);
+}
+
 // Floats too: the fused kernels and the single sweep must round alike.
 TEST_P(StencilFields, ManyStepsGiveTheBitsOfAsManySweeps) {
   auto a = to_device(device(), Plain<float, 2>::random({333, 517}, 1).view());

@@ -26,6 +26,7 @@ class Buffer {
   ~Buffer();
 
   void* data() const { return data_; }
+  std::int64_t bytes() const { return bytes_; }
   void set_zero() const;
 
  private:
@@ -47,8 +48,12 @@ class PeakMemory {
   PeakMemory();
   std::int64_t bytes() const;
 
+  /// All that they have taken since, whether or not they have given it back.
+  std::int64_t bytes_taken() const;
+
  private:
   std::int64_t start_;
+  std::int64_t taken_before_;
 };
 
 inline constexpr int kMaxCopyRank = 4;

@@ -2,8 +2,10 @@
 #pragma once
 
 #include <cstdint>
+#include <vector>
 
 #include "tilework/core/device.hpp"
+#include "tilework/core/memory.hpp"
 
 namespace tilework::detail {
 
@@ -20,5 +22,28 @@ void run_tasks(const Device& device, std::int64_t count, const Task& task) {
   };
   run_on_team(device.threads(), count, call, &task);
 }
+
+/// Memory that each thread keeps from one task to the next. The C library would hand large blocks
+/// back to the system between tasks, and faulting them in again can cost more than the work.
+class ThreadScratch {
+ public:
+  explicit ThreadScratch(const Device& device, int parts = 1)
+      : parts_(parts), buffers_(static_cast<std::size_t>(device.threads()) * parts) {}
+
+  /// Uninitialised, and good until the same part is taken again.
+  template <class T>
+  T* take(int thread, std::int64_t count, int part = 0) {
+    Buffer& buffer = buffers_[static_cast<std::size_t>(thread) * parts_ + part];
+    if (const std::int64_t bytes = count * std::int64_t{sizeof(T)}; buffer.bytes() < bytes) {
+      buffer = {};
+      buffer = Buffer(Device::cpu(), bytes);
+    }
+    return static_cast<T*>(buffer.data());
+  }
+
+ private:
+  int parts_;
+  std::vector<Buffer> buffers_;
+};
 
 }  // namespace tilework::detail

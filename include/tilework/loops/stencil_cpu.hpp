@@ -42,14 +42,18 @@ class Sweeper<Pass, Ints<K...>, Ints<J...>> {
         terms_(Array<Total, 1>::uninitialized(Device::cpu(), {Pass::kReduces ? kLength : 0})),
         total_(pass.fold.identity) {}
 
-  Total run(const Box<3>& tile) {
-    Buffer buffers[2][Pass::kOutputs + 1];
+  /// With several steps, `scratch` has two parts for each output.
+  Total run(const Box<3>& tile, [[maybe_unused]] ThreadScratch& scratch,
+            [[maybe_unused]] int thread) {
     [[maybe_unused]] const Box<3> widest = region(tile, pass_.steps - 1);
     for (int step = 0; step < pass_.steps; ++step) {
       const bool is_last = step == pass_.steps - 1;
       const Box<3> cells = region(tile, pass_.steps - 1 - step);
       const Targets targets =
-          is_last ? pass_.targets : Targets{own<J>(buffers[step % 2][J], widest)...};
+          is_last ? pass_.targets
+                  : Targets{covering(scratch.take<typename Pass::template OutputType<J>>(
+                                         thread, widest.size(), 2 * J + step % 2),
+                                     widest)...};
       sweep(cells, targets, step, is_last && streams_);
       if constexpr (Pass::kCanStep) (follow<K>(targets, cells), ...);
     }
@@ -70,13 +74,6 @@ class Sweeper<Pass, Ints<K...>, Ints<J...>> {
       }
     }
     return cells;
-  }
-
-  template <int I, class T = typename Pass::template OutputType<I>>
-  static Strided<T> own(Buffer& buffer, const Box<3>& cells) {
-    if (buffer.data() == nullptr)
-      buffer = Buffer(Device::cpu(), cells.size() * std::int64_t{sizeof(T)});
-    return covering(static_cast<T*>(buffer.data()), cells);
   }
 
   template <int I>
@@ -201,8 +198,9 @@ void run_pass(const Device& device, const Pass& pass, typename Pass::Total* tota
   const bool streams = cache_used(pass) > 1;
   auto partial =
       Array<typename Pass::Total, 1>::uninitialized(device, {Pass::kReduces ? tiles.size() : 0});
-  run_tasks(device, tiles.size(), [&](std::int64_t task, int /*thread*/) {
-    const auto sum = Sweeper<Pass>(pass, streams).run(tiles[task]);
+  ThreadScratch scratch(device, pass.steps == 1 ? 0 : 2 * Pass::kOutputs);
+  run_tasks(device, tiles.size(), [&](std::int64_t task, int thread) {
+    const auto sum = Sweeper<Pass>(pass, streams).run(tiles[task], scratch, thread);
     if (Pass::kReduces) partial(task) = sum;
   });
   if constexpr (Pass::kReduces) {

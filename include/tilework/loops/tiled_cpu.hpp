@@ -66,14 +66,15 @@ void gather_tile(const Box<3>& cells, const ReadPadded<T, N>& gather, T* tile) {
 template <class T, int N, bool Checked, class Gather, class Body>
 void tiled_for(const Device& device, const Tiling& tiles, const Reach& reach, const Gather& gather,
                const Body& shared_body, Fault* fault) {
-  run_tasks(device, tiles.size(), [&](std::int64_t task, int /*thread*/) {
+  ThreadScratch scratch(device);
+  run_tasks(device, tiles.size(), [&](std::int64_t task, int thread) {
     const Box<3> inner = tiles[task];
     const Box<3> outer = grown(inner, reach);
-    auto memory = Array<T, 1>::uninitialized(Device::cpu(), {outer.size()});
+    T* const memory = scratch.take<T>(thread, outer.size());
     vectorised([&] {
-      gather_tile<N>(outer, gather, memory.data());
+      gather_tile<N>(outer, gather, memory);
       const OwnCopy<Body> body = shared_body;
-      const Strided<T> tile = covering(memory.data(), outer);
+      const Strided<T> tile = covering(memory, outer);
       const std::int64_t width = inner.shape()[2];
       const std::int64_t x = inner.begin[2];
       for (std::int64_t z = inner.begin[0]; z < inner.end[0]; ++z) {
