@@ -96,7 +96,7 @@ void require_room(const Device& device, Layout layout, double blocks) {
 }
 
 Grid::Grid(const Device& device, Layout layout)
-    : cells_{no_blocks(device, layout), {device, {0}}}, version_(new_version()) {}
+    : device_(device), cells_{no_blocks(device, layout), {device, {0}}}, version_(new_version()) {}
 
 GridView Grid::view() const {
   return {blocks().view(), blocks().count(), cells_.bits.data(), padding_.data(), rows_.data()};

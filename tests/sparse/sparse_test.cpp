@@ -90,10 +90,12 @@ TEST_P(Sparse, CellsAtTheEndsOfTheRangeTakeABlockEach) {
   const Points beyond{{0, 0, kEnd}, {0, 0, 3 * kEnd - 1}, {INT64_MIN, INT64_MAX, 0}};
   EXPECT_EQ(to_vector(neighbours.at(to_device(device(), beyond))), std::vector(3, -1.0F));
 
-  for (const std::function<void()>& change : std::vector<std::function<void()>>{
-           [&] { grid.insert(to_device(device(), beyond)); },
-           [&] { grid.insert({{0, 0, kEnd - 1}, {1, 1, kEnd + 1}}); }, [&] { grid.dilate(1); },
-           [&] { grid.refined(); }}) {
+  for (const std::function<void()>& change :
+       std::vector<std::function<void()>>{[&] { grid.insert(to_device(device(), beyond)); },
+                                          [&] {
+                                            grid.insert({{0, 0, kEnd - 1}, {1, 1, kEnd + 1}});
+                                          },
+                                          [&] { grid.dilate(1); }, [&] { grid.refined(); }}) {
     EXPECT_THAT(error_of(change), HasSubstr("from -2^23 up to 2^23"));
     EXPECT_EQ(to_vector(grid.coordinates()), ends);
   }
@@ -129,6 +131,16 @@ TEST_P(Sparse, AShellOfManyBlocksHasASmallTopology) {
   const Points ordered = cells;
   std::ranges::reverse(cells);
   EXPECT_TRUE(to_vector(grid_of(cells).coordinates()) == ordered);
+}
+
+TEST_P(Sparse, AReferenceToTheDeviceOutlivesAChangeOfCells) {
+  SparseGrid<2> grid(device());
+  const SparseField<float, 2> field(grid);
+  const Device& of_grid = grid.device();
+  const Device& of_field = field.device();
+  grid.insert(to_device(device(), std::vector<Index<2>>{{3, 4}}));
+  EXPECT_EQ(&of_grid, &grid.device());
+  EXPECT_EQ(&of_field, &field.device());
 }
 
 TEST_P(Sparse, AFieldOutlivesItsGridAndFollowsItsMoves) {

@@ -52,7 +52,7 @@ class Grid {
  public:
   Grid(const Device& device, Layout layout);
 
-  const Device& device() const { return cells_.device(); }
+  const Device& device() const { return device_; }
   Layout layout() const { return cells_.layout(); }
   const Blocks& blocks() const { return *cells_.blocks; }
   const CellSet& cells() const { return cells_; }
@@ -76,6 +76,7 @@ class Grid {
  private:
   friend class Field;
 
+  Device device_;  // Its own, so that a reference to it outlives a change of blocks.
   CellSet cells_;
   Bits padding_;
   Array<BlockRow, 1> rows_;
