@@ -26,9 +26,7 @@ double cache_bytes() { return smallest > 0 ? 0 : 32 << 20; }
 double own_cache_bytes() { return cache_bytes() / sharers; }
 
 // A smaller communicator leaves the other processes where they were.
-void share_cache(int processes) {
-  sharers = std::clamp(processes, sharers.load(), kMostSharers);
-}
+void share_cache(int processes) { sharers = std::clamp(processes, sharers.load(), kMostSharers); }
 
 std::int64_t piece_bytes() { return smallest > 0 ? 512 << 10 : 64 << 20; }
 

@@ -90,12 +90,10 @@ TEST_P(Sparse, CellsAtTheEndsOfTheRangeTakeABlockEach) {
   const Points beyond{{0, 0, kEnd}, {0, 0, 3 * kEnd - 1}, {INT64_MIN, INT64_MAX, 0}};
   EXPECT_EQ(to_vector(neighbours.at(to_device(device(), beyond))), std::vector(3, -1.0F));
 
-  for (const std::function<void()>& change :
-       std::vector<std::function<void()>>{[&] { grid.insert(to_device(device(), beyond)); },
-                                          [&] {
-                                            grid.insert({{0, 0, kEnd - 1}, {1, 1, kEnd + 1}});
-                                          },
-                                          [&] { grid.dilate(1); }, [&] { grid.refined(); }}) {
+  for (const std::function<void()>& change : std::vector<std::function<void()>>{
+           [&] { grid.insert(to_device(device(), beyond)); },
+           [&] { grid.insert({{0, 0, kEnd - 1}, {1, 1, kEnd + 1}}); }, [&] { grid.dilate(1); },
+           [&] { grid.refined(); }}) {
     EXPECT_THAT(error_of(change), HasSubstr("from -2^23 up to 2^23"));
     EXPECT_EQ(to_vector(grid.coordinates()), ends);
   }
