@@ -1,7 +1,7 @@
 tilework_library(tilework
   SOURCES core/any_view.cpp core/device.cpp core/limits.cpp core/memory.cpp core/threads.cpp
           gridding/grid_cpu.cpp gridding/make_table.cpp gridding/sort_cpu.cpp
-          histogram/bins.cpp histogram/plan.cpp
+          histogram/bins.cpp histogram/few_keys.cpp histogram/plan.cpp
           loops/row_writer.cpp loops/stencil_checks.cpp loops/tiling.cpp
           wavelet/wavelet.cpp
           codec/codec.cpp codec/header.cpp codec/piece.cpp

@@ -12,6 +12,7 @@ NB_MODULE(_core, module) {
   nb::set_leak_warnings(false);  // Arrays may outlive the interpreter in other libraries' caches.
   bind_arrays(module);
   bind_codec(module);
+  bind_few_keys(module);
   bind_filters(module);
   bind_gridding(module);
   bind_histograms(module);

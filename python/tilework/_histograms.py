@@ -149,6 +149,8 @@ def histogram2d(
 
 def bincount(x: Array, /, weights: Array = None, minlength: int = 0) -> Array:
     """numpy.bincount: how many of `x` are each whole number from 0, or the sum of their weights."""
+    if type(x) is np.ndarray and (few := _core.bincount_few(x, weights, minlength)) is not None:
+        return few
     place = place_of(x)
     return place.give(_core.bincount(place.target, place.export(x), place.take(weights), minlength))
 

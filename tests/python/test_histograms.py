@@ -75,7 +75,7 @@ def test_histogram2d(kind, seed, x_type, y_type, bins):
 @given(
     SEEDS,
     st.sampled_from(["i8", "i2", "u1", "?"]),
-    st.integers(1, 99),
+    st.integers(1, 99) | st.sampled_from([300, 2**16, 2**16 + 1]),  # Few keys have a path of their own.
     st.integers(0, 30),
     st.booleans(),
 )
@@ -88,6 +88,15 @@ def test_bincount(kind, seed, dtype, count, least, is_weighted):
         np.bincount(keys, weights, least),
         1e-12,
     )
+
+
+@pytest.mark.parametrize("dtype", [*"?bBhHiIlLqQ", ">i4"])
+def test_a_short_bincount_takes_any_type_and_strides(dtype):
+    keys = samples(0, dtype, 60)[::-3]
+    for weights in (None, keys, np.arange(40.0)[::2], np.arange(20, dtype=">f4"), list(range(20))):
+        expected = np.bincount(keys.astype(int), weights, 3)
+        np.testing.assert_array_equal(tilework.bincount(keys, weights, 3), expected, strict=True)
+    assert tilework.bincount(keys[:0], minlength=2).tolist() == [0, 0]
 
 
 @given(
@@ -137,6 +146,13 @@ def test_lists():
         (lambda: tilework.histogramdd(np.ones((2, 4))), NotImplementedError, "4 axes"),
         (lambda: tilework.bincount([0.5]), TypeError, "expected integers"),
         (lambda: tilework.bincount([-1]), ValueError, "a key is -1"),
+        (lambda: tilework.bincount(np.array([0.5])), TypeError, "expected integers"),
+        (lambda: tilework.bincount(np.array([1], "M8[s]")), TypeError, "expected numbers"),
+        (lambda: tilework.bincount(np.array([3, -1], "i1")), ValueError, "a key is -1"),
+        (lambda: tilework.bincount(np.array([2**31 - 1])), ValueError, "a key is 2147483647"),
+        (lambda: tilework.bincount(np.array([[1]])), ValueError, "expected 1 axis"),
+        (lambda: tilework.bincount(np.array([1]), minlength=-1), ValueError, "is -1"),
+        (lambda: tilework.bincount(np.array([1]), np.ones(2)), ValueError, "weights has shape"),
         (lambda: tilework.binned_statistic([1], [1], "median"), NotImplementedError, "median"),
     ],
 )
