@@ -131,19 +131,29 @@ Regions move_to_owners(const Ranks& ranks, const std::shared_ptr<Grid>& grid, Fi
   return regions;
 }
 
-struct TagOthers {
+struct TagOrBoxes {
   GridView grid;
-  View<const Box<3>, 1> own;
-  Word* padding;
+  View<const Box<3>, 1> boxes;
+  Word inverted;
+  Word* bits;
 
   TW_FN void operator()(std::int64_t word) const {
-    Word others = grid.present[word];
-    for (std::int64_t k = 0; k < own.size(); ++k) {
-      others &= ~grid.layout.within(grid.cell_at(word * kWordCells), own(k));
+    Word inside = 0;
+    for (std::int64_t k = 0; k < boxes.size(); ++k) {
+      inside |= grid.layout.within(grid.cell_at(word * kWordCells), boxes(k));
     }
-    padding[word] = others | word_of_kind(grid, Cells::padding, word);
+    bits[word] = (grid.present[word] & (inside ^ inverted)) | word_of_kind(grid, Cells::padding, word);
   }
 };
+
+// The padding, and the cells that are in the boxes, or that are in none of them.
+Bits padding_and(const Grid& grid, const std::vector<Box<3>>& boxes, bool are_inside) {
+  const auto placed = to_device(grid.device(), boxes);
+  auto bits = Bits::uninitialized(grid.device(), {grid.blocks().words()});
+  for_each(grid.device(), bits.size(),
+           TagOrBoxes{grid.view(), placed, are_inside ? 0 : ~Word{0}, bits.data()});
+  return bits;
+}
 
 }  // namespace
 
@@ -197,12 +207,10 @@ Ghosts::Ghosts(const Ranks& ranks, const std::shared_ptr<Grid>& grid, const Regi
       unpacker_(grid, std::vector<Index<3>>(arriving_.boxes.size()), {.keep_tags = true}) {
   if (ranks.size() == 1) return;
   exchange(FieldList{});
-  if (!are_padding) return;
-  const auto own = to_device(grid->device(), regions[ranks.rank()]);
-  auto padding = Bits::uninitialized(grid->device(), {grid->blocks().words()});
-  for_each(grid->device(), padding.size(), TagOthers{grid->view(), own, padding.data()});
-  grid->set_padding(std::move(padding));
+  if (are_padding) grid->set_padding(padding_and(*grid, regions[ranks.rank()], false));
 }
+
+Bits Ghosts::border() const { return padding_and(packer_.grid(), leaving_.boxes, true); }
 
 void Ghosts::exchange(FieldList fields) {
   if (ranks_.size() == 1) return;

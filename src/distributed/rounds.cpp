@@ -1,5 +1,7 @@
 #include "tilework/distributed/rounds.hpp"
 
+#include <bit>
+
 namespace tilework::detail::slabs {
 namespace {
 
@@ -51,8 +53,9 @@ Round::Round(const Ranks& ranks, std::int64_t rows, std::int64_t halo, bool wrap
 int steps_in_round(const Ranks& ranks, std::int64_t rows, int radius) {
   constexpr int kHalosInSlab = 48;  // The two strips hold six.
   constexpr int kMostSteps = 16;
-  return static_cast<int>(
-      clamp<std::int64_t>(rows / ranks.size() / kHalosInSlab / radius, 1, kMostSteps));
+  const auto most = clamp<std::int64_t>(rows / ranks.size() / kHalosInSlab / radius, 1, kMostSteps);
+  // A power of two is whole passes, where a step or two more would take a pass of their own.
+  return static_cast<int>(std::bit_floor(static_cast<unsigned>(most)));
 }
 
 }  // namespace tilework::detail::slabs

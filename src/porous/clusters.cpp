@@ -92,18 +92,21 @@ struct MarkEnds {
   }
 };
 
-// Between each cell and its cluster, of which ends they reach. Returns how many a cluster gained.
+// Between each cell of the border and its cluster, of which ends they reach. Returns how many a
+// cluster gained.
 struct ShareReach {
   Forest forest;
+  const Word* border;
   std::uint8_t* reaches;
   std::uint8_t* cells;
   bool is_to_cells;
 
-  TW_FN std::int64_t operator()(std::int64_t row) const {
+  TW_FN std::int64_t operator()(std::int64_t word) const {
     std::int64_t gained = 0;
-    for (Word left = forest.cells_in(row); left != 0; left &= left - 1) {
-      std::uint8_t* own = &reaches[2 * forest.root_of(row, first_cell(left))];
-      std::uint8_t& cell = cells[row * kRowCells + first_cell(left)];
+    for (Word left = border[word]; left != 0; left &= left - 1) {
+      const std::int64_t slot = word * kWordCells + first_cell(left);
+      std::uint8_t* own = &reaches[2 * forest.root_of(slot / kRowCells, slot % kRowCells)];
+      std::uint8_t& cell = cells[slot];
       if (is_to_cells) cell = own[0] | own[1] << 1;
       for (int end = 0; end < 2 && !is_to_cells; ++end) {
         if ((cell >> end & 1) == 0 || atomic_load(&own[end]) != 0) continue;
@@ -147,9 +150,10 @@ void keep_crossing_clusters(const Ranks& ranks, SparseGrid<3>& grid, Ghosts& gho
   if (ranks.size() > 1) {
     // News crosses one border between ranks at each turn.
     SparseField<std::uint8_t, 3> cells(grid);
+    const Bits border = ghosts.border();
     const auto share = [&](bool is_to_cells) {
-      return reduce(device, rows,
-                    ShareReach{forest, reaches.data(), sparse_ref(cells).data(), is_to_cells},
+      return reduce(device, border.size(),
+                    ShareReach{forest, border.data(), reaches.data(), sparse_ref(cells).data(), is_to_cells},
                     sum<std::int64_t>);
     };
     do {

@@ -29,6 +29,9 @@ class Ghosts {
   Ghosts(const Ranks& ranks, const std::shared_ptr<Grid>& grid, const Regions& regions,
          std::int64_t width, bool are_padding = true);
 
+  /// The padding, and the cells that other ranks have copies of.
+  Bits border() const;
+
   void exchange(FieldList fields);
 
   template <class T, int N>
