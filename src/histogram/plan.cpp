@@ -171,7 +171,7 @@ class GpuPlanner {
     const auto bytes_for = [&](int threads) {
       return threads * demand_.scatter_pairs * (4 + demand_.input_bytes) + plan.buckets * 8;
     };
-    plan.scatter_threads = demand_.input_bytes == 0 && plan.buckets <= 256 ? 512 : 1024;
+    plan.scatter_threads = plan.buckets <= 256 ? 512 : 1024;
     while (bytes_for(plan.scatter_threads) > shared_bytes_) plan.scatter_threads /= 2;
     plan.scatter_bytes = bytes_for(plan.scatter_threads);
 
