@@ -12,11 +12,12 @@ set(callers core/array_test.cpp core/fft_test.cpp
             porous/tortuosity_test.cpp sparse/pack_test.cpp wstacking/wstacking_test.cpp
             stress/calls.cpp stress/threads_test.cpp support/main.cpp)
 set_source_files_properties(${callers} PROPERTIES COMPILE_OPTIONS -O1)
+set_source_files_properties(loops/rounding_test.cpp PROPERTIES COMPILE_OPTIONS -ffp-contract=fast)
 
 add_executable(tilework-tests)
 tilework_sources(tilework-tests
   SOURCES ${callers}
-  ALONE loops/host_only_test.cpp
+  ALONE loops/host_only_test.cpp loops/rounding_test.cpp
   PORTABLE histogram/deterministic_test.cpp histogram/general_test.cpp
            loops/loops_test.cpp loops/stencil_2d_test.cpp
            loops/stencil_3d_test.cpp loops/stencil_fields_test.cpp

@@ -142,7 +142,8 @@ struct TagOrBoxes {
     for (std::int64_t k = 0; k < boxes.size(); ++k) {
       inside |= grid.layout.within(grid.cell_at(word * kWordCells), boxes(k));
     }
-    bits[word] = (grid.present[word] & (inside ^ inverted)) | word_of_kind(grid, Cells::padding, word);
+    bits[word] =
+        (grid.present[word] & (inside ^ inverted)) | word_of_kind(grid, Cells::padding, word);
   }
 };
 

@@ -152,9 +152,10 @@ void keep_crossing_clusters(const Ranks& ranks, SparseGrid<3>& grid, Ghosts& gho
     SparseField<std::uint8_t, 3> cells(grid);
     const Bits border = ghosts.border();
     const auto share = [&](bool is_to_cells) {
-      return reduce(device, border.size(),
-                    ShareReach{forest, border.data(), reaches.data(), sparse_ref(cells).data(), is_to_cells},
-                    sum<std::int64_t>);
+      return reduce(
+          device, border.size(),
+          ShareReach{forest, border.data(), reaches.data(), sparse_ref(cells).data(), is_to_cells},
+          sum<std::int64_t>);
     };
     do {
       share(true);

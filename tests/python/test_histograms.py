@@ -75,7 +75,8 @@ def test_histogram2d(kind, seed, x_type, y_type, bins):
 @given(
     SEEDS,
     st.sampled_from(["i8", "i2", "u1", "?"]),
-    st.integers(1, 99) | st.sampled_from([300, 2**16, 2**16 + 1]),  # Few keys have a path of their own.
+    st.integers(1, 99)
+    | st.sampled_from([300, 2**16, 2**16 + 1]),  # Few keys have a path of their own.
     st.integers(0, 30),
     st.booleans(),
 )

@@ -7,12 +7,15 @@
 
 #include "tilework/core/limits.hpp"
 #include "tilework/core/threads.hpp"
+#include "tilework/loops/long_loop.hpp"
 #include "tilework/loops/row_reader.hpp"
 #include "tilework/loops/row_writer.hpp"
 #include "tilework/loops/tiling.hpp"
-#include "tilework/loops/vector_loop.hpp"
 
 namespace tilework::detail::cpu {
+
+/// Memory bounds a sweep of up to so many taps, and arithmetic one of more.
+inline constexpr int kMostShortTaps = 9;
 
 /// The bytes of one cell, over all inputs.
 template <class Pass>
@@ -132,22 +135,29 @@ class Sweeper<Pass, Ints<K...>, Ints<J...>> {
   void compute(const Cell<Pass::kRank>& first, std::int64_t count,
                const Piece<typename Pass::template InputType<K>>&... pieces,
                typename Pass::template OutputType<J>*... outputs, Total* terms) const {
-    vectorised([&] { apply(pass_, first, count, pieces..., outputs..., terms); });
+    const auto loop = [&](auto vector) {
+      apply(vector, pass_, first, count, pieces..., outputs..., terms);
+    };
+    if constexpr (Pass::reach().taps() > kMostShortTaps) {
+      vectorised_long(loop);
+    } else {
+      vectorised([&] { loop(VectorBytes<0>{}); });
+    }
   }
 
-  static void apply(const Pass& pass, Cell<Pass::kRank> first, std::int64_t count,
-                    Piece<typename Pass::template InputType<K>>... pieces,
+  template <int Bytes>
+  static void apply(VectorBytes<Bytes> vector, const Pass& pass, Cell<Pass::kRank> first,
+                    std::int64_t count, Piece<typename Pass::template InputType<K>>... pieces,
                     typename Pass::template OutputType<J>*... outputs, Total* terms) {
     const OwnCopy<decltype(pass.rule)> rule = pass.rule;
-    TW_DETAIL_INDEPENDENT
-    for (std::int64_t k = 0; k < count; ++k) {
+    each_cell<sizeof(typename Pass::template InputType<0>)>(vector, count, [&](std::int64_t k) {
       Cell<Pass::kRank> cell = first;
       cell.index[Pass::kRank - 1] += k;
       const auto results = Pass::evaluate(
           rule, cell, pass.template argument<K>(pieces.first + k, pieces.plane, pieces.row)...);
       ((outputs[k] = detail::get<J>(results)), ...);
       if constexpr (Pass::kReduces) terms[k] = detail::get<Pass::kOutputs>(results);
-    }
+    });
   }
 
   struct Readers : Item<K, RowReader<Pass, K>>... {};
@@ -173,7 +183,7 @@ double cache_used(const Pass& pass) {
 template <class Pass>
 int most_steps(const Device& /*device*/, const Pass& pass) {
   constexpr Reach kReach = Pass::reach();
-  constexpr int kMost = kReach.taps() > 9 || kReach.z > 0 ? 1 : 8;
+  constexpr int kMost = kReach.taps() > kMostShortTaps || kReach.z > 0 ? 1 : 8;
   if (cache_used(pass) <= 0.5) return 1;  // Fusing in vain costs less than missing the cache.
   for (int axis = 0; axis < 3; ++axis) {
     if (pass.domain.boundary[axis] != Boundary::wrap) continue;
