@@ -17,7 +17,7 @@ inline constexpr int kLoopThreads = 256;
 
 /// Shares out a range that is not empty. The walked axis is cut into slabs; within a slab, threads
 /// start at its first 2^`shift_` positions and step by as many.
-template <int N>
+template <int N, int Threads = kLoopThreads>
 class Walks {
  public:
   Walks(const Box<N>& range, std::int64_t wanted_turns) : begin_(range.begin) {
@@ -27,7 +27,7 @@ class Walks {
     std::int64_t inner = 1;
     for (int axis = N - 1; axis >= 0 && turns < wanted_turns; inner *= shape[axis--]) {
       int shift = 0;
-      while (inner << shift < kLoopThreads && std::int64_t{2} << shift <= shape[axis]) ++shift;
+      while (inner << shift < Threads && std::int64_t{2} << shift <= shape[axis]) ++shift;
       if (const std::int64_t most = shape[axis] >> shift; most > turns) {
         turns = most;
         axis_ = axis;
@@ -43,11 +43,11 @@ class Walks {
     threads_ = starts_.size();
   }
 
-  std::int64_t blocks() const { return ceil_div(threads_, kLoopThreads); }
+  std::int64_t blocks() const { return ceil_div(threads_, Threads); }
 
   template <int Unroll, class Visit>
   __device__ void walk(const Visit& visit) const {
-    const std::int64_t thread = std::int64_t{blockIdx.x} * kLoopThreads + threadIdx.x;
+    const std::int64_t thread = std::int64_t{blockIdx.x} * Threads + threadIdx.x;
     if (thread >= threads_) return;
     const Index<N> start = index_at(starts_, thread);
     // A loop for each axis, so that what the body makes of the other two is worked out only once.
@@ -74,6 +74,9 @@ class Walks {
   int turns_;
 };
 
+/// A block holds its place until its last warp ends, so small ones keep more loads in flight.
+inline constexpr int kEachThreads = 128;
+
 /// How a walked position, counted from 0, becomes one or two indices on the last axis.
 struct LastAxis {
   static constexpr int kRun = 8;
@@ -85,9 +88,9 @@ struct LastAxis {
 };
 
 template <int N, class Body>
-__global__ void __launch_bounds__(kLoopThreads)
-    for_each_kernel(const __grid_constant__ Walks<N> walks, const __grid_constant__ LastAxis last,
-                    const __grid_constant__ Body body) {
+__global__ void __launch_bounds__(kEachThreads)
+    for_each_kernel(const __grid_constant__ Walks<N, kEachThreads> walks,
+                    const __grid_constant__ LastAxis last, const __grid_constant__ Body body) {
   walks.template walk<1>([&](Index<N> index) {
     std::int64_t& x = index[N - 1];
     x += last.begin + (x & last.run_mask);
@@ -102,16 +105,16 @@ void for_each(const Device& device, const Box<N>& range, const Body& body) {
   const std::int64_t begin = range.begin[N - 1];
   const std::int64_t end = range.end[N - 1];
   // Several indices a thread only once there are more than enough threads to fill any GPU.
-  const std::int64_t spare = range.size() >> 20;
-  const bool is_paired = spare >= 2 && end - begin >= 128;
+  const std::int64_t spare = range.size() >> 19;
+  const bool is_paired = spare >= 4 && end - begin >= 128;
   constexpr int kRun = LastAxis::kRun;
   Box<N> walked = range;
   walked.begin[N - 1] = 0;
   walked.end[N - 1] = is_paired ? ceil_div(end - begin, 2 * kRun) * kRun : end - begin;
-  const Walks<N> walks(
-      walked, is_paired ? min<std::int64_t>(spare / 2, 4) : clamp<std::int64_t>(spare, 1, 16 * N));
+  const Walks<N, kEachThreads> walks(
+      walked, is_paired ? min<std::int64_t>(spare / 2, 8) : clamp<std::int64_t>(spare, 1, 16 * N));
   const LastAxis last{begin, end, is_paired ? end : begin, is_paired ? -kRun : 0};
-  launch(device, for_each_kernel<N, Body>, walks.blocks(), kLoopThreads, walks, last, body);
+  launch(device, for_each_kernel<N, Body>, walks.blocks(), kEachThreads, walks, last, body);
 }
 
 }  // namespace tilework::detail::cuda
