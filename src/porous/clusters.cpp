@@ -105,7 +105,8 @@ struct ShareReach {
     std::int64_t gained = 0;
     for (Word left = border[word]; left != 0; left &= left - 1) {
       const std::int64_t slot = word * kWordCells + first_cell(left);
-      std::uint8_t* own = &reaches[2 * forest.root_of(slot / kRowCells, slot % kRowCells)];
+      std::uint8_t* own =
+          &reaches[2 * forest.root_of(slot / kRowCells, static_cast<int>(slot % kRowCells))];
       std::uint8_t& cell = cells[slot];
       if (is_to_cells) cell = own[0] | own[1] << 1;
       for (int end = 0; end < 2 && !is_to_cells; ++end) {
