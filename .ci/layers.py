@@ -13,6 +13,7 @@ USES = {
     "histogram": ["loops"],
     "sparse": ["loops"],
     "distributed": ["histogram", "sparse"],
+    "jit": ["histogram", "sparse"],
     "mpi": ["core"],
     "jobs": ["io", "histogram"],
     "radio/gridding": ["loops", "fft"],
@@ -30,7 +31,7 @@ USES = {
     "umbrella": ["radio/jobs", "compression/jobs", "diffusion/jobs"],
     "cli": ["umbrella", "mpi"],
     "hdf5": ["compression/codec"],
-    "python": ["umbrella"],
+    "python": ["umbrella", "jit"],
 }
 
 # These include only the headers that a user may.

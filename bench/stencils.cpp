@@ -84,6 +84,42 @@ void add_wave(const Device& device) {
   });
 }
 
+// Updates the six stresses of a staggered grid, as `elastic` in peer_rules.py does.
+struct Stresses {
+  TW_FN static float slope(auto v, int axis, int shift) {
+    const auto at = [&](int d) { return v(axis == 0 ? d : 0, axis == 1 ? d : 0, axis == 2 ? d : 0); };
+    return 9.F / 8 * (at(shift) - at(shift - 1)) - (at(shift + 1) - at(shift - 2)) * (1.F / 24);
+  }
+
+  TW_FN auto operator()(auto vz, auto vy, auto vx, float zz, float yy, float xx, float zy, float zx,
+                        float yx, float modulus) const {
+    const float normal[] = {slope(vz, 0, 0), slope(vy, 1, 0), slope(vx, 2, 0)};
+    const float trace = normal[0] + normal[1] + normal[2];
+    return Values{zz + modulus * (trace + 2 * normal[0]),
+                  yy + modulus * (trace + 2 * normal[1]),
+                  xx + modulus * (trace + 2 * normal[2]),
+                  zy + modulus * (slope(vz, 1, 1) + slope(vy, 0, 1)),
+                  zx + modulus * (slope(vz, 2, 1) + slope(vx, 0, 1)),
+                  yx + modulus * (slope(vy, 2, 1) + slope(vx, 1, 1))};
+  }
+};
+
+// Ten arrays are read and six are written, so the bandwidth bound is eight copies.
+void add_elastic(const Device& device) {
+  const std::int64_t side = device.is_cuda() ? 400 : 160;
+  const Index<3> shape{side, side, side};
+  add_copy<float>("stencil/3d-elastic", device, shape, 8);
+  add_case("stencil/3d-elastic", device, "tilework", [=](benchmark::State& state) {
+    std::vector<Array<float, 3>> f;
+    for (int k = 0; k < 10; ++k) f.push_back(random_field<float>(device, shape, k));
+    time_calls(state, device, [&] {
+      stencil(inputs(f[0], f[1], f[2], pointwise(f[3]), pointwise(f[4]), pointwise(f[5]),
+                     pointwise(f[6]), pointwise(f[7]), pointwise(f[8]), pointwise(f[9])),
+              outputs(f[3], f[4], f[5], f[6], f[7], f[8]), star<2>, Stresses{});
+    });
+  });
+}
+
 }  // namespace
 
 void add_stencil_cases(const Device& device) {
@@ -102,6 +138,7 @@ void add_stencil_cases(const Device& device) {
   add_rule<double, 3, Cube<double, 3, 1>>(device, "3d-box1");
   add_rule<double, 3, Star<double, 3, 4>>(device, "3d-star4");
   add_wave(device);
+  add_elastic(device);
 }
 
 }  // namespace tilework::bench

@@ -7,16 +7,23 @@ nanobind_add_module(_core NB_SUPPRESS_WARNINGS)
 tilework_settings(_core)
 tilework_sources(_core SOURCES native/arrays.cpp native/codec.cpp native/filters.cpp
                                native/gridding.cpp native/histograms.cpp native/imaging.cpp
-                               native/module.cpp native/observations.cpp native/sparse.cpp
+                               native/module.cpp native/observations.cpp native/rules.cpp
+                               native/sparse.cpp
                        PORTABLE native/portable.cpp)
 target_link_libraries(_core PRIVATE tilework::jobs)
-# Hiding the static libraries' symbols keeps the module on the CUDA runtime that it was linked with,
-# whichever one another library has loaded. The RPATH keeps the build's path to cuFFT.
-target_link_options(_core PRIVATE LINKER:--exclude-libs,ALL)
+if(TILEWORK_HAS_CUDA)
+  target_compile_definitions(_core PRIVATE TILEWORK_CUDA_MAJOR=${CUDAToolkit_VERSION_MAJOR})
+else()
+  target_compile_definitions(_core PRIVATE TILEWORK_CUDA_MAJOR=0)
+endif()
+target_link_options(_core PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/native/exports.map
+                                  LINKER:-Bsymbolic)
+# The RPATH keeps the build's path to cuFFT.
 set_target_properties(_core PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
 
 if(SKBUILD)
   install(TARGETS _core LIBRARY DESTINATION tilework)
+  install(DIRECTORY ../include DESTINATION tilework) # Rules are compiled against these headers.
   install(TARGETS tilework_cli RUNTIME DESTINATION ${SKBUILD_SCRIPTS_DIR})
   install(PROGRAMS ../cli/tilework-wsclean DESTINATION ${SKBUILD_SCRIPTS_DIR})
 endif()

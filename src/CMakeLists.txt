@@ -7,16 +7,21 @@ tilework_sources(tilework_tilework core
   PORTABLE copy.cpp
   CUDA cuda_runtime.cu)
 tilework_sources(tilework_tilework loops
-  SOURCES row_writer.cpp stencil_checks.cpp tiling.cpp
+  SOURCES row_reader.cpp row_writer.cpp stencil_checks.cpp stencil_cpu.cpp stencil_gpu.cpp
+          stencil_steps.cpp tiling.cpp
   ALONE sum_taps.cpp
-  PORTABLE correlate.cpp ping_pong.cpp sort.cpp)
+  PORTABLE correlate.cpp ping_pong.cpp points.cpp sort.cpp)
 tilework_sources(tilework_tilework histogram
   SOURCES bins.cpp plan.cpp
-  PORTABLE bin_numbers.cpp numpy_api.cpp passes.cpp sample_chunks.cpp)
+  PORTABLE bin_numbers.cpp numpy_api.cpp passes.cpp sample_chunks.cpp
+  CUDA gpu_launch.cu)
 tilework_sources(tilework_tilework sparse
   SOURCES checks.cpp
   PORTABLE blocks.cpp boxes.cpp cell_set.cpp insert.cpp levels.cpp morphology.cpp pack.cpp queries.cpp
            correlate.cpp state.cpp)
+tilework_sources(tilework_tilework jit
+  SOURCES reduce_by_bin.cpp sparse_stencil.cpp unit.cpp
+  PORTABLE named_fold.cpp)
 tilework_sources(tilework_tilework distributed
   SOURCES slab_stencil.cpp
   PORTABLE grid.cpp reductions.cpp)
@@ -39,7 +44,7 @@ tilework_sources(tilework_tilework compression/codec
 tilework_sources(tilework_tilework diffusion/solver PORTABLE clusters.cpp multigrid.cpp tortuosity.cpp)
 set_target_properties(tilework_tilework PROPERTIES OUTPUT_NAME tilework)
 target_compile_definitions(tilework_tilework PRIVATE TILEWORK_VERSION="${PROJECT_VERSION}")
-target_link_libraries(tilework_tilework PRIVATE hwy::hwy)
+target_link_libraries(tilework_tilework PRIVATE hwy::hwy ${CMAKE_DL_LIBS})
 # These let a user's rule be a lambda, and call std::max or index a std::array.
 target_compile_options(tilework_tilework INTERFACE
                        "$<$<COMPILE_LANG_AND_ID:CUDA,NVIDIA>:--extended-lambda;--expt-relaxed-constexpr>")

@@ -7,10 +7,12 @@
 //   correlate   applies a linear stencil whose weights are known only at run time
 //
 //   Window, star, box, Cell                   loops/window.hpp
-//   inputs, outputs, pointwise, fixed, padded loops/fields.hpp
+//   inputs, outputs, pointwise, fixed        loops/fields.hpp
+//   padded, bounded                           loops/fields.hpp
 //   Values                                    loops/values.hpp
 //   Reduction, sum, minimum, maximum          core/reduction.hpp
-//   Boundary                                  loops/boundary.hpp
+//   Boundary, Faces                           loops/boundary.hpp
+//   Points, Injection, Sampling               loops/points.hpp
 //   StencilOptions, CorrelateOptions          loops/stencil_options.hpp, loops/correlate.hpp
 //
 // A function that these call is a struct with a const TW_FN call operator, or a TW_FN lambda. It is
@@ -87,9 +89,10 @@ void tiled_for(const Device& device, const Range& range, const Radius& radius, c
 /// padded().
 template <class Field, class Radius, class Body>
 void tiled_for(const Field& field, const Radius& radius, const Body& body) {
-  const auto [view, outside] = detail::as_input(field);
-  tilework::tiled_for(view.device(), view.shape(), radius,
-                      detail::ReadPadded<detail::ValueOf<Field>, Field::rank>{view, outside}, body);
+  const auto input = detail::as_input(field);
+  detail::require(!input.boundary, "tiled_for takes no bounded() input; expected a gather for that");
+  tilework::tiled_for(input.view.device(), input.view.shape(), radius,
+                      detail::ReadPadded<detail::ValueOf<Field>, Field::rank>{input.view, input.outside}, body);
 }
 
 /// Sets each cell of `out` to `rule(window)`, where the window is around the same cell of `in`.

@@ -138,6 +138,17 @@ AnyView any_view(const Target& target, const char* name, const std::optional<Inp
   return array ? any_view(target, name, *array) : AnyView();
 }
 
+detail::Untyped untyped_of(const AnyView& array) {
+  detail::Untyped padded{array.device(), array.data(), {1, 1, 1}, {}, size_of(array.type())};
+  const int rank = static_cast<int>(array.shape().size());
+  detail::require(rank <= 3, "an array has ", rank, " axes; expected at most 3");
+  for (int axis = 0; axis < rank; ++axis) {
+    padded.shape[3 - rank + axis] = array.shape()[axis];
+    padded.strides[3 - rank + axis] = array.strides()[axis];
+  }
+  return padded;
+}
+
 void bind_arrays(nb::module_& module) {
   nb::class_<Target>(module, "Target")
       .def(nb::new_(&make_target), "index"_a, "stream"_a, "stream_owner"_a.none(), "threads"_a)

@@ -16,6 +16,7 @@
 
 #include "portable.hpp"
 #include "tilework/core.hpp"
+#include "tilework/loops/correlate.hpp"
 
 namespace tilework::python {
 
@@ -99,6 +100,9 @@ Device device_of(const Target& target, const char* name, const InputArray& array
 AnyView any_view(const Target& target, const char* name, const InputArray& array);
 AnyView any_view(const Target& target, const char* name, const std::optional<InputArray>& array);
 
+/// Describes an array of up to three axes on three, adding leading axes of length 1.
+detail::Untyped untyped_of(const AnyView& array);
+
 [[noreturn]] void wrong_type(const char* name, const InputArray& array,
                              const std::string& expected);
 void require_rank(const char* name, const InputArray& array, int rank);
@@ -177,6 +181,7 @@ void bind_gridding(nb::module_& module);
 void bind_histograms(nb::module_& module);
 void bind_imaging(nb::module_& module);
 void bind_observations(nb::module_& module);
+void bind_rules(nb::module_& module);
 void bind_sparse(nb::module_& module);
 
 }  // namespace tilework::python

@@ -6,17 +6,6 @@ namespace {
 
 using detail::Untyped;
 
-// Describes the array on three axes, adding leading axes of length 1.
-Untyped untyped_of(const AnyView& array) {
-  Untyped padded{array.device(), array.data(), {1, 1, 1}, {}, size_of(array.type())};
-  const int rank = static_cast<int>(array.shape().size());
-  for (int axis = 0; axis < rank; ++axis) {
-    padded.shape[3 - rank + axis] = array.shape()[axis];
-    padded.strides[3 - rank + axis] = array.strides()[axis];
-  }
-  return padded;
-}
-
 // Turns a correlation into a convolution by reversing the weights and mirroring the origin.
 void reverse_weights(detail::Correlation& call) {
   Untyped& weights = call.weights;

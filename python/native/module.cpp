@@ -72,4 +72,5 @@ NB_MODULE(_core, module) {
   bind_histograms(module);
   bind_imaging(module);
   bind_sparse(module);
+  bind_rules(module);
 }

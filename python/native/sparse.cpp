@@ -99,6 +99,7 @@ void bind_field(nb::module_& module, const char* name) {
   nb::class_<Field>(module, name)
       .def(nb::init<const Grid&, T>(), "grid"_a, "background"_a, ReleaseGil())
       .def("clone", &Field::clone, ReleaseGil())
+      .def("state", [](const Field& field) { return sparse_ref(field).field; }, nb::rv_policy::reference_internal)
       .def(
           "pack", [](const Field& field, const Grid& grid) { return packed(grid, field); },
           "grid"_a)
@@ -253,6 +254,7 @@ void bind_grid(nb::module_& module, const char* name) {
             return Corners{integers_of(box.begin), integers_of(box.end)};
           },
           ReleaseGil())
+      .def("state", [](const Grid& grid) { return &state_of(grid); }, nb::rv_policy::reference_internal)
       .def("block_count", &Grid::block_count);
 }
 
@@ -275,6 +277,9 @@ Tuple<double, double, double, std::int64_t> solve(const Target& target, const In
 }  // namespace
 
 void bind_sparse(nb::module_& module) {
+  // Rules take a grid and its fields without their types.
+  const nb::class_<detail::sparse::Grid> grid_state(module, "GridState");
+  const nb::class_<detail::sparse::Field> field_state(module, "FieldState");
   bind_grid<2>(module, "Grid2");
   bind_grid<3>(module, "Grid3");
   bind_field<float, 2>(module, "Field2float32");

@@ -29,6 +29,12 @@ from ._filters import convolve, correlate
 from ._histograms import bincount, histogram, histogram2d, histogram_bin_edges, histogramdd
 from ._images import Beam, CleanReport, Image, MajorCycle
 from ._imaging import image
+from ._jit.boundaries import bounded, fixed
+from ._jit.points import Injection, Points, Sampling
+from ._jit.reduce_by_bin import reduce_by_bin
+from ._jit.rules import Rule, rule
+from ._jit.stencil import stencil
+from ._jit.tracing import index, step, where
 from ._observations import Visibilities, read_measurement_set, read_uvfits
 from ._predict import predict
 from ._selfcal import SelfCalibration, SelfcalRound, selfcal
@@ -50,6 +56,18 @@ from ._wstacking import dirty2ms, dirty2vis, ms2dirty, vis2dirty
 __version__: str = _core.version
 
 __all__ = [
+    "bounded",
+    "fixed",
+    "Injection",
+    "Points",
+    "Sampling",
+    "reduce_by_bin",
+    "Rule",
+    "rule",
+    "stencil",
+    "index",
+    "step",
+    "where",
     "Beam",
     "BinnedStatistic2dResult",
     "BinnedStatisticResult",

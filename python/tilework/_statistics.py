@@ -118,7 +118,10 @@ def _of_function(
 ) -> Array:
     grouped, starts, counts = _grouped(binning, values, sorts_values=False)
     grouped = with_unit(grouped, unit)
-    starts, counts = (host_doubles(array).astype("int64") for array in (starts, counts))
+    starts, counts = (
+        host_doubles(array.reshape(-1)).astype("int64").reshape(array.shape)
+        for array in (starts, counts)
+    )
     filled = counts > 0
     results = [
         function(grouped[start : start + count])

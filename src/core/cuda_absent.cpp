@@ -23,6 +23,13 @@ void deallocate(const Device&, void*) noexcept {}
 void release_cached_memory(const Device&) { fail(kReason); }
 void* allocate_pinned(const Device&, std::int64_t) { fail(kReason); }
 void deallocate_pinned(void*) noexcept {}
+int capability(const Device&) { fail(kReason); }
+void* load_library(const Device&, const void*) { fail(kReason); }
+const void* library_kernel(void*, const std::string&) { fail(kReason); }
+void read_variable(const Device&, void*, const char*, void*, std::size_t) { fail(kReason); }
+void launch_untyped(const Device&, const void*, const Blocks&, std::initializer_list<const void*>) {
+  fail(kReason);
+}
 void push_range(const char*) noexcept {}
 void pop_range() noexcept {}
 void set_zero(const Device&, void*, std::int64_t) { fail(kReason); }

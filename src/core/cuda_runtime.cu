@@ -140,6 +140,63 @@ void* allocate_pinned(const Device& device, std::int64_t bytes) {
 
 void deallocate_pinned(void* data) noexcept { cudaFreeHost(data); }
 
+void launch_untyped(const Device& device, const void* kernel, const Blocks& blocks,
+                    std::initializer_list<const void*> arguments) {
+  if (blocks.count == 0) return;
+  require(blocks.count <= std::numeric_limits<int>::max(), "the work needs ", blocks.count,
+          " thread blocks; expected fewer than 2^31");
+  const Current current(device);
+  if (blocks.shared_bytes > (48 << 10) - kStaticSharedBytes) {
+    // Opting in to the maximum makes the setting the same whichever host thread writes it last.
+    const int max_bytes =
+        attribute(device, cudaDevAttrMaxSharedMemoryPerBlockOptin) - kStaticSharedBytes;
+    check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, max_bytes),
+          "asking for shared memory");
+  }
+  check(cudaLaunchKernel(kernel, dim3(static_cast<unsigned>(blocks.count)), dim3(blocks.threads),
+                         const_cast<void**>(arguments.begin()), blocks.shared_bytes,
+                         device.stream()),
+        "launching a kernel");
+}
+
+int capability(const Device& device) {
+  return 10 * attribute(device, cudaDevAttrComputeCapabilityMajor) +
+         attribute(device, cudaDevAttrComputeCapabilityMinor);
+}
+
+#if CUDART_VERSION >= 12080
+void* load_library(const Device& device, const void* code) {
+  const Current current(device);
+  cudaLibrary_t library = nullptr;
+  check(cudaLibraryLoadData(&library, code, nullptr, nullptr, 0, nullptr, nullptr, 0),
+        "loading a rule");
+  return library;
+}
+
+const void* library_kernel(void* library, const std::string& name) {
+  cudaKernel_t kernel = nullptr;
+  check(cudaLibraryGetKernel(&kernel, static_cast<cudaLibrary_t>(library), name.c_str()),
+        "finding a rule's kernel");
+  return kernel;
+}
+
+void read_variable(const Device& device, void* library, const char* name, void* value,
+                   std::size_t bytes) {
+  const Current current(device);
+  void* address = nullptr;
+  std::size_t size = 0;
+  check(cudaLibraryGetGlobal(&address, &size, static_cast<cudaLibrary_t>(library), name),
+        "loading a rule");
+  require(size == bytes, "a rule was compiled with another version of tilework's headers");
+  check(cudaMemcpy(value, address, bytes, cudaMemcpyDeviceToHost), "loading a rule");
+}
+#else
+constexpr const char* kTooOld = "rules on a GPU need tilework to be built with CUDA 12.8 or later";
+void* load_library(const Device&, const void*) { fail(kTooOld); }
+const void* library_kernel(void*, const std::string&) { fail(kTooOld); }
+void read_variable(const Device&, void*, const char*, void*, std::size_t) { fail(kTooOld); }
+#endif
+
 void push_range(const char* name) noexcept { nvtxRangePushA(name); }
 void pop_range() noexcept { nvtxRangePop(); }
 

@@ -7,6 +7,7 @@
 #include <string>
 
 #include "tilework/core/device.hpp"
+#include "tilework/detail/core/launch.hpp"
 
 namespace tilework::detail::cuda {
 
@@ -39,6 +40,15 @@ void set_zero(const Device& device, void* data, std::int64_t bytes);
 /// no GPU, and do nothing unless a profiler is attached.
 void push_range(const char* name) noexcept;
 void pop_range() noexcept;
+
+/// The compute capability, as 90 for 9.0.
+int capability(const Device& device);
+
+/// Loads machine code or PTX for the rest of the process, and finds its kernels and variables.
+void* load_library(const Device& device, const void* code);
+const void* library_kernel(void* library, const std::string& name);
+void read_variable(const Device& device, void* library, const char* name, void* value,
+                   std::size_t bytes);
 
 /// Queues a copy between any two kinds of memory.
 void copy(const Device& device, const void* source, void* target, std::int64_t bytes);

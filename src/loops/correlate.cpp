@@ -146,6 +146,8 @@ void check(const Correlation& call) {
   for (int axis = 3 - call.rank; axis < 3; ++axis) {
     const std::int64_t size = call.weights.shape[axis];
     const int named = axis - 3 + call.rank;
+    require(is_plain(call.boundary[axis]), "the boundary on axis ", named,
+            " is odd or differs between its ends; expected one of SciPy's modes");
     require(size >= 1, "weights has no element on axis ", named, "; expected one or more");
     require(-(size / 2) <= call.origin[axis] && call.origin[axis] <= (size - 1) / 2, "origin is ",
             call.origin[axis], " on axis ", named, "; expected ", -(size / 2), " to ",

@@ -50,7 +50,7 @@ struct Correlator {
       // The wrap, reflect and mirror extensions are periodic, so taking a remainder keeps the cost
       // constant for weights much longer than the axis.
       const std::int64_t size = domain.shape[axis];
-      const Boundary mode = domain.boundary[axis];
+      const Boundary mode = domain.mode(axis);
       if (mode != Boundary::constant && mode != Boundary::nearest &&
           magnitude(cell[axis]) > 4 * size) {
         cell[axis] %= 2 * max<std::int64_t>(mode == Boundary::mirror ? size - 1 : size, 1);

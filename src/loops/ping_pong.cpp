@@ -1,6 +1,6 @@
 // Sets up the ping-pong buffers of a stencil, and copies and restores their halos.
 
-#include "tilework/detail/loops/ping_pong.hpp"
+#include "loops/ping_pong.hpp"
 
 #include <cstddef>
 #include <cstring>
@@ -9,12 +9,6 @@
 
 namespace tilework::detail {
 namespace {
-
-TW_FN std::byte* address(const Untyped& array, const Index<3>& cell) {
-  const std::int64_t offset =
-      cell[0] * array.strides[0] + cell[1] * array.strides[1] + cell[2] * array.strides[2];
-  return static_cast<std::byte*>(const_cast<void*>(array.data)) + offset * array.cell_bytes;
-}
 
 // The halo of cells around the updated box that its windows reach. It consists of six slabs,
 // indexed as one list.
@@ -69,10 +63,10 @@ struct CopyHalo {
   TW_FN void operator()(std::int64_t k) const {
     const Index<3> cell = halo[k];
     const std::int64_t bytes = input.cell_bytes;
-    memcpy(address(scratch, cell), address(input, cell), bytes);
+    memcpy(scratch.at(cell), input.at(cell), bytes);
     if (saved == nullptr) return;
-    memcpy(saved + k * bytes, address(output, cell), bytes);
-    memcpy(address(output, cell), address(input, cell), bytes);
+    memcpy(saved + k * bytes, output.at(cell), bytes);
+    memcpy(output.at(cell), input.at(cell), bytes);
   }
 };
 
@@ -82,7 +76,7 @@ struct RestoreHalo {
   const std::byte* saved;
 
   TW_FN void operator()(std::int64_t k) const {
-    memcpy(address(output, halo[k]), saved + k * output.cell_bytes, output.cell_bytes);
+    memcpy(output.at(halo[k]), saved + k * output.cell_bytes, output.cell_bytes);
   }
 };
 
@@ -90,7 +84,7 @@ ByteView bytes_of(const Untyped& array, const Box<3>& cells) {
   const Index<3>& strides = array.strides;
   const std::int64_t size = array.cell_bytes;
   return {array.device,
-          address(array, cells.begin),
+          array.at(cells.begin),
           {0, strides[0] * size, strides[1] * size, strides[2] * size},
           false};
 }

@@ -9,6 +9,7 @@
 #include <string>
 
 #include "core/cuda_runtime.hpp"
+#include "tilework/detail/core/limits.hpp"
 #include "tilework/detail/loops/build_mode.hpp"
 
 namespace tilework::detail {
@@ -90,6 +91,17 @@ void require_like(const char* kind, std::size_t number, const Untyped& field, co
 }
 
 }  // namespace
+
+Untyped covering(const std::byte* data, const Box<3>& range, std::int64_t cell_bytes) {
+  const Index<3> shape = range.shape();
+  Untyped memory{{}, data, shape, {shape[1] * shape[2], shape[2], 1}, cell_bytes};
+  memory.data = memory.at({-range.begin[0], -range.begin[1], -range.begin[2]});
+  return memory;
+}
+
+void require_tile_fits(const Device& device, double bytes, const Reach& reach, int rank) {
+  if (bytes > max_tile_bytes(device)) require_tile_fits(device, bytes, text(reach.radius<3>(), rank));
+}
 
 bool overlaps(const Untyped& a, const Untyped& b) {
   if (is_empty(a) || is_empty(b)) return false;

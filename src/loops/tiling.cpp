@@ -85,11 +85,13 @@ Tiling sweep_tiles(const Box<3>& range, const Reach& reach, std::int64_t cell_by
   tile[2] = min(shape[2], reach.y + reach.z == 0
                               ? cells
                               : max<std::int64_t>(kCached / (window_rows * cell_bytes), 256));
+  // A tile may be copied with its halo, so `cells` counts that too.
+  const std::int64_t row = tile[2] + 2 * reach.x;
   const std::int64_t rows =
-      reach.z == 0 ? cells / tile[2]
+      reach.z == 0 ? cells / row
                    : kCached / ((2 * reach.z + 1) * tile[2] * cell_bytes) - 2 * reach.y;
-  tile[1] = min(shape[1], max<std::int64_t>(min(rows, cells / tile[2]), 4 * reach.y + 1));
-  tile[0] = clamp<std::int64_t>(cells / (tile[1] * tile[2]), 1, shape[0]);
+  tile[1] = min(shape[1], max<std::int64_t>(min(rows, cells / row), 4 * reach.y + 1));
+  tile[0] = clamp<std::int64_t>(cells / ((tile[1] + 2 * reach.y) * row), 1, shape[0]);
   return balanced({range, tile});
 }
 

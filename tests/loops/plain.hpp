@@ -14,6 +14,9 @@
 namespace tilework::testing {
 
 inline constexpr std::array kBoundaries{constant, nearest, wrap, reflect, mirror};
+/// The conditions that one end of an axis can have. The last two need cells with a sign.
+inline constexpr std::array kFaceBoundaries{constant, nearest,     reflect,
+                                            mirror,   odd_reflect, odd_mirror};
 inline constexpr std::array<std::int64_t, 12> kSizes{0,  1,   4,   15,  63,   64,
                                                      65, 127, 128, 129, 1023, 1024};
 
@@ -66,27 +69,34 @@ struct Plain {
   const T& operator[](const Index<N>& index) const { return cells[offset(index)]; }
 
   T beyond(Index<N> index, const Boundaries<N>& boundary, const T& outside) const {
+    bool is_negated = false;
     for (int axis = 0; axis < N; ++axis) {
       const std::int64_t n = shape[axis];
-      std::int64_t& i = index[axis];
-      if (0 <= i && i < n) continue;
-      const auto modulo = [&](std::int64_t period) { return (i % period + period) % period; };
-      switch (boundary[axis]) {
-        case constant:
-          return outside;
-        case nearest:
-          i = std::clamp<std::int64_t>(i, 0, n - 1);
-          break;
-        case wrap:
-          i = modulo(n);
-          break;
-        case reflect:
-          i = std::min(modulo(2 * n), 2 * n - 1 - modulo(2 * n));
-          break;
-        case mirror:
-          i = n == 1 ? 0 : std::min(modulo(2 * n - 2), 2 * n - 2 - modulo(2 * n - 2));
-          break;
+      for (std::int64_t& i = index[axis]; i < 0 || i >= n;) {
+        const Boundary mode = i < 0 ? boundary[axis].low : boundary[axis].high;
+        is_negated ^= mode == odd_reflect || mode == odd_mirror;
+        switch (mode) {
+          case constant:
+            return outside;
+          case nearest:
+            i = std::clamp<std::int64_t>(i, 0, n - 1);
+            break;
+          case wrap:
+            i = (i % n + n) % n;
+            break;
+          case reflect:
+          case odd_reflect:
+            i = (i < 0 ? -1 : 2 * n - 1) - i;
+            break;
+          case mirror:
+          case odd_mirror:
+            i = n == 1 ? 0 : (i < 0 ? 0 : 2 * n - 2) - i;
+            break;
+        }
       }
+    }
+    if constexpr (std::is_arithmetic_v<T>) {
+      if (is_negated) return static_cast<T>(-(*this)[index]);
     }
     return (*this)[index];
   }

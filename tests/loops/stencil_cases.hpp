@@ -18,16 +18,29 @@ struct StencilCase {
 
   friend std::ostream& operator<<(std::ostream& text, const StencilCase& c) {
     text << "; shape " << c.shape << ", " << c.options.steps << " steps, boundaries";
-    for (int axis = 0; axis < N; ++axis) text << ' ' << static_cast<int>(c.options.boundary[axis]);
+    for (int axis = 0; axis < N; ++axis) {
+      const Faces& faces = c.options.boundary[axis];
+      text << ' ' << static_cast<int>(faces.low) << '/' << static_cast<int>(faces.high);
+    }
     if (c.options.box) text << ", box " << *c.options.box;
     return text << ", layouts " << static_cast<int>(c.in) << ' ' << static_cast<int>(c.out)
                 << (c.smallest_device ? ", smallest device" : "");
   }
 };
 
+/// Gives each end of each axis that does not wrap a random condition.
+template <int N>
+Boundaries<N> with_any_faces(Boundaries<N> boundary, bool has_sign = true) {
+  const auto any = [&] { return kFaceBoundaries[any_between(0, has_sign ? 5 : 3)]; };
+  for (int axis = 0; axis < N; ++axis) {
+    if (boundary[axis] != wrap) boundary[axis] = {any(), any()};
+  }
+  return boundary;
+}
+
 /// Generates a random shape of up to about `cells` cells, with random options.
 template <int N>
-StencilCase<N> any_case(int cells) {
+StencilCase<N> any_case(int cells, bool has_sign = true) {
   StencilCase<N> c;
   const int first = any_between(0, N - 1);
   for (int k = 0; k < N; ++k) {
@@ -37,6 +50,7 @@ StencilCase<N> any_case(int cells) {
     cells /= static_cast<int>(c.shape[axis]);
     c.options.boundary[axis] = *rc::gen::elementOf(kBoundaries);
   }
+  if (any_between(0, 2) == 0) c.options.boundary = with_any_faces(c.options.boundary, has_sign);
   c.options.steps = any_between(0, *rc::gen::element(2, 7, 20));
   c.options.first_step = any_between(-5, 5);
   if (any_between(0, 2) == 0) {
@@ -110,7 +124,7 @@ void expect_plain_on_any(const Device& device, int cells) {
     const int chosen = any_between(0, sizeof...(Rules) - 1);
     int k = 0;
     ((k++ == chosen ? require_success(matches_plain_stencil<Rules>(
-                          device, any_case<Rules::kRank>(cells * 9 / std::max(Rules::kTaps, 9))))
+                          device, any_case<Rules::kRank>(cells * 9 / std::max(Rules::kTaps, 9), std::is_arithmetic_v<typename Rules::Cells>)))
                     : void()),
      ...);
   }));

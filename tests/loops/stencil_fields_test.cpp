@@ -29,7 +29,8 @@ struct Coupled {
 
 template <int N>
 ::testing::AssertionResult coupled_fields_match(const Device& device, const StencilCase<N>& c,
-                                                bool in_place) {
+                                                bool in_place, const std::optional<Boundaries<N>>& own = {}) {
+  const Boundaries<N> of_model = own.value_or(c.options.boundary);
   const auto model = Plain<Half, N>::random(c.shape, 1);
   const auto speed = Plain<Half, N>::random(c.shape, 2);
   auto now = Plain<Word, N>::random(c.shape, 3);
@@ -49,7 +50,7 @@ template <int N>
   if (c.smallest_device) smallest.emplace();
   Placed<Word, N>& before_result = in_place ? before_in : before_out;
   const std::uint64_t total =
-      stencil_reduce(inputs(fixed(padded(model_in.view(), 5)), padded(now_in.view(), 9),
+      stencil_reduce(inputs(fixed(bounded(padded(model_in.view(), 5), of_model)), padded(now_in.view(), 9),
                             pointwise(before_in.view()), fixed(pointwise(speed_in.view()))),
                      outputs(now_out.view(), before_result.view(), extra_out.view()), star<1>,
                      Coupled<N>{}, sum<std::uint64_t>, c.options);
@@ -61,7 +62,7 @@ template <int N>
     expected_total = 0;
     each_index(updated, [&](const Index<N>& i) {
       const auto results =
-          Coupled<N>{}(PlainWindow<Half, N>{&model, i, c.options.boundary, 5},
+          Coupled<N>{}(PlainWindow<Half, N>{&model, i, of_model, 5},
                        PlainWindow<Word, N>{&now, i, c.options.boundary, 9}, before[i], speed[i],
                        Cell<N>{i, c.options.first_step + step});
       next[i] = detail::get<0>(results);
@@ -84,7 +85,10 @@ template <int N>
 template <int N>
 void expect_any_coupled_case(const Device& device) {
   EXPECT_TRUE(rc::check([&] {
-    require_success(coupled_fields_match(device, any_case<N>(25000), any_between(0, 1) == 0));
+    const StencilCase<N> c = any_case<N>(25000);
+    std::optional<Boundaries<N>> own;
+    if (any_between(0, 3) == 0) own = with_any_faces(c.options.boundary);
+    require_success(coupled_fields_match(device, c, any_between(0, 1) == 0, own));
   }));
 }
 
@@ -117,6 +121,35 @@ TEST_P(StencilFields, ALeapfrogStepIsInPlaceAndNeedsNoScratch) {
   }
   std::rotate(pulse.begin(), pulse.end() - 10, pulse.end());
   EXPECT_EQ(to_vector(now), pulse);
+}
+
+// A pulse from a source reaches a receiver after as many steps as there are cells between them, and
+// its echo from an odd boundary has the opposite sign.
+TEST_P(StencilFields, AReceiverHearsASourceAndItsEcho) {
+  constexpr std::int64_t kSteps = 60;
+  Array<double, 1> now(device(), {100});
+  Array<double, 1> before(device(), {100});
+  const double positions[] = {10, 20.25};
+  const Points source(device(), now.shape(), {{}, positions, {1, 1}});
+  const Points receiver(device(), now.shape(), {{}, positions + 1, {1, 1}});
+  std::vector<double> heard(kSteps);
+  for (int step = 0; step < kSteps; ++step) {
+    const std::vector<double> amplitude{step == 0 ? 1. : step == 2 ? -1. : 0.};
+    const auto emitted = to_device(device(), amplitude);
+    Array<double, 2> record(device(), {1, 1});
+    stencil(inputs(now, pointwise(before)), before, star<1>, Leapfrog{},
+            {.boundary = Faces{odd_mirror, constant},
+             .inject = {{source, View<const double, 2>(device(), emitted.data(), {1, 1})}},
+             .sample = {{receiver, record}}});
+    heard[step] = to_vector(record)[0];
+    std::swap(now, before);
+  }
+  std::vector<double> expected(kSteps);
+  expected[10] = 0.75;
+  expected[11] = 0.25;
+  expected[30] = -0.75;
+  expected[31] = -0.25;
+  EXPECT_EQ(heard, expected);
 }
 
 struct Blur {
@@ -259,6 +292,14 @@ TEST_P(StencilFields, RefusesBadArguments) {
   EXPECT_THAT(blur(out, {.box = Box<2>{{0, 0}, {8, 11}}}), HasSubstr("box is (0, 0) to (8, 11)"));
   EXPECT_THAT(blur(out, {.boundary = {wrap, std::bit_cast<Boundary>(9)}}),
               HasSubstr("boundary is 9 on axis 1"));
+  EXPECT_THAT(blur(out, {.boundary = {Faces{wrap, mirror}, wrap}}),
+              HasSubstr("only one end of axis 0 wraps"));
+  EXPECT_THAT(error_of([&] { stencil(bounded(in, {constant, wrap}), out, star<1>, Blur{}); }),
+              HasSubstr("input 0 wraps on axis 1"));
+  const double position[] = {1, 1};
+  const Points point(device(), in.shape(), {{}, position, {1, 2}});
+  EXPECT_THAT(blur(out, {.steps = 3, .inject = {{point, in}}}),
+              HasSubstr("an injection has shape (8, 10); expected (3, 1)"));
   if (device().is_cuda()) {
     Array<float, 2> host(Device::cpu(), {8, 10});
     EXPECT_THAT(blur(host, {}), HasSubstr("output 0 is on cpu; expected it on cuda:"));

@@ -66,6 +66,12 @@ def kind(request):
         yield Kind(library, device or "cpu", convert)
 
 
+@pytest.fixture(autouse=True, scope="session")
+def rule_cache(tmp_path_factory):
+    """Keeps compiled rules out of the user's own cache."""
+    os.environ.setdefault("TILEWORK_CACHE", str(tmp_path_factory.mktemp("cache")))
+
+
 @pytest.fixture
 def real_data():
     if not os.environ.get("TILEWORK_DATA"):

@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+import os
 import pickle
 import subprocess
 import sysconfig
@@ -15,7 +16,7 @@ from astropy import units
 from astropy.io import fits
 from astropy.time import Time
 
-COMMAND = Path(sysconfig.get_path("scripts")) / "tilework"
+COMMAND = os.environ.get("TILEWORK") or Path(sysconfig.get_path("scripts")) / "tilework"
 
 
 def pixels_of(path, size):

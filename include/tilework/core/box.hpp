@@ -3,7 +3,10 @@
 
 #include <concepts>
 #include <cstdint>
+
+#ifndef __CUDACC_RTC__
 #include <ostream>
+#endif
 
 #include "tilework/core/config.hpp"
 
@@ -31,10 +34,12 @@ class Index {
     return true;
   }
 
+#ifndef __CUDACC_RTC__
   friend std::ostream& operator<<(std::ostream& out, const Index& index) {
     for (int axis = 0; axis < N; ++axis) out << (axis == 0 ? "(" : ", ") << index[axis];
     return out << ")";
   }
+#endif
 
  private:
   std::int64_t values_[N] = {};
@@ -76,9 +81,11 @@ struct Box {
     return a.begin == b.begin && a.end == b.end;
   }
 
+#ifndef __CUDACC_RTC__
   friend std::ostream& operator<<(std::ostream& out, const Box& box) {
     return out << box.begin << " to " << box.end;
   }
+#endif
 };
 
 }  // namespace tilework

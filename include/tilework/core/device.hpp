@@ -2,9 +2,12 @@
 #pragma once
 
 #include <cstdint>
+
+#ifndef __CUDACC_RTC__
 #include <iosfwd>
 #include <string>
 #include <vector>
+#endif
 
 struct CUstream_st;  // What cudaStream_t points to; naming it spares users the CUDA headers.
 
@@ -17,6 +20,7 @@ class Device {
   /// The same as cpu().
   Device() = default;
 
+#ifndef __CUDACC_RTC__
   /// `threads` = 0 takes OpenMP's default, which is every core or OMP_NUM_THREADS. A default above
   /// 256 is capped at the number of cores.
   static Device cpu(int threads = 0);
@@ -63,6 +67,7 @@ class Device {
   bool compatible_with(const Device& other) const {
     return index_ == other.index_ && stream_ == other.stream_;
   }
+#endif
 
  private:
   int index_ = -1;
@@ -70,7 +75,9 @@ class Device {
   CUstream_st* stream_ = nullptr;
 };
 
+#ifndef __CUDACC_RTC__
 /// Prints "cpu", "cuda:0", or the latter with its stream.
 std::ostream& operator<<(std::ostream& out, const Device& device);
+#endif
 
 }  // namespace tilework

@@ -3,16 +3,22 @@
 
 #include <concepts>
 #include <cstdint>
-#include <limits>
-#include <ranges>
 #include <type_traits>
 
 #include "tilework/core/box.hpp"
 #include "tilework/core/config.hpp"
 #include "tilework/core/device.hpp"
+
+// NVRTC compiles device code alone, and has no standard library for the rest.
+#ifndef __CUDACC_RTC__
+#include <limits>
+#include <ranges>
+
 #include "tilework/core/error.hpp"
+#endif
 
 namespace tilework {
+#ifndef __CUDACC_RTC__
 namespace detail {
 
 /// The strides of a C-ordered array. Refuses a shape that is negative or too large to address.
@@ -40,6 +46,7 @@ void require_inside(const Box<N>& box, const Index<N>& shape) {
 }
 
 }  // namespace detail
+#endif
 
 /// N-dimensional memory that somebody else owns. `View<const T, N>` is read-only. Strides count
 /// elements, and may be negative. A view can be passed by value to a CUDA kernel.
@@ -54,6 +61,7 @@ class View {
   /// An empty view, which also stands for an omitted optional argument.
   View() = default;
 
+#ifndef __CUDACC_RTC__
   /// Views contiguous memory in C order.
   View(const Device& device, T* data, const Index<N>& shape)
       : View(device, data, shape, detail::contiguous_strides(shape, sizeof(T))) {}
@@ -63,6 +71,7 @@ class View {
     detail::contiguous_strides(shape, sizeof(T));
     detail::require(data != nullptr || empty(), "data is null; expected memory of shape ", shape);
   }
+#endif
 
   /// A writable view converts to a read-only one.
   template <class U>
@@ -82,6 +91,7 @@ class View {
   TW_FN std::int64_t size() const { return Box<N>{{}, shape_}.size(); }
   TW_FN bool empty() const { return size() == 0; }
 
+#ifndef __CUDACC_RTC__
   /// Whether the elements lie in C order with no gaps.
   bool is_contiguous() const {
     const Index<N> dense = detail::contiguous_strides(shape_, sizeof(T));
@@ -90,6 +100,7 @@ class View {
     }
     return true;
   }
+#endif
 
   /// Accesses one element, without a bounds check. Only code that runs on the view's device may
   /// read or write it.
@@ -105,6 +116,7 @@ class View {
     return (*this)(Index<N>(index...));
   }
 
+#ifndef __CUDACC_RTC__
   /// The part of the view inside `box`, indexed from 0.
   View subview(const Box<N>& box) const {
     detail::require_inside(box, shape_);
@@ -128,6 +140,7 @@ class View {
     return View<T, N - 1>(device_, empty() ? data_ : data_ + position * strides_[axis], shape,
                           strides);
   }
+#endif
 
  private:
   Device device_;
@@ -136,6 +149,7 @@ class View {
   Index<N> strides_;
 };
 
+#ifndef __CUDACC_RTC__
 /// A CPU view of a std::vector, std::array or std::span.
 template <std::ranges::contiguous_range Range>
 auto host_view(Range& range) {
@@ -155,4 +169,5 @@ void require_argument(const char* name, const View<T, N>& view, const Device& de
 }
 
 }  // namespace detail
+#endif
 }  // namespace tilework

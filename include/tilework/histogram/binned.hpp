@@ -6,7 +6,7 @@
 #include <cstdint>
 #include <type_traits>
 
-#include "tilework/core.hpp"
+#include "tilework/core/view.hpp"
 
 namespace tilework {
 

@@ -4,31 +4,30 @@
 #include <array>
 #include <bit>
 #include <cstddef>
+#include <optional>
 #include <type_traits>
 
 #include "tilework/core.hpp"
+#include "tilework/detail/loops/pass.hpp"
 #include "tilework/loops/values.hpp"
 
 namespace tilework {
 namespace detail {
 
-/// An input field. `Windowed` says whether its neighbours are read, and `Evolves` whether it
-/// changes from step to step.
 template <class T, int N, bool Windowed = true, bool Evolves = true, class Cells = View<const T, N>>
-struct Input {
-  using element_type = T;
-  static constexpr int rank = N;
-  static constexpr bool kWindowed = Windowed;
-  static constexpr bool kEvolves = Evolves;
+struct Input : FieldForm<T, N, Windowed, Evolves> {
+  Input(const Cells& cells, const T& constant, const std::optional<Boundaries<N>>& own = {})
+      : view(cells), outside(constant), boundary(own) {}
 
   Cells view;
   T outside;
+  std::optional<Boundaries<N>> boundary;  // If it is empty, that of the options applies.
 };
 
 template <bool Windowed, bool Evolves, class In>
 auto read_as(const In& input) {
   return Input<typename In::element_type, In::rank, Windowed, Evolves, decltype(In::view)>{
-      input.view, input.outside};
+      input.view, input.outside, input.boundary};
 }
 
 template <class Field>
@@ -117,6 +116,16 @@ auto padded(const Field& field, const detail::ValueOf<Field>& outside) {
   auto input = detail::as_input(field);
   static_assert(requires { input.view.strides(); }, "a sparse field is padded with its background");
   input.outside = outside;
+  return input;
+}
+
+/// An input with boundary conditions of its own. It must wrap on the axes that the options wrap on,
+/// and on no others.
+template <class Field>
+auto bounded(const Field& field, const Boundaries<Field::rank>& boundary) {
+  auto input = detail::as_input(field);
+  static_assert(requires { input.view.strides(); }, "a sparse field has no boundary conditions");
+  input.boundary = boundary;
   return input;
 }
 

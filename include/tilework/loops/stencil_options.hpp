@@ -3,16 +3,18 @@
 
 #include <cstdint>
 #include <optional>
+#include <vector>
 
 #include "tilework/detail/loops/pass.hpp"
 #include "tilework/detail/loops/stencil_checks.hpp"
 #include "tilework/loops/boundary.hpp"
+#include "tilework/loops/points.hpp"
 
 namespace tilework {
 
 template <int N>
 struct StencilOptions {
-  /// The boundary condition for every input. padded() sets an input's constant.
+  /// The boundary condition for every input that is not bounded(). padded() sets a constant.
   Boundaries<N> boundary = constant;
 
   /// The number of sweeps. With 0, each evolving input is copied to its output.
@@ -24,6 +26,10 @@ struct StencilOptions {
   /// Restricts the update to these cells. The other cells read as the input's values at every step,
   /// and in the output they end with the values that they had before the call.
   std::optional<Box<N>> box = {};
+
+  /// Sources to add and receivers to record after each step. With either, steps are not fused.
+  std::vector<Injection> inject = {};
+  std::vector<Sampling> sample = {};
 };
 
 namespace detail {

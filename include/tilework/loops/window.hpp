@@ -4,7 +4,7 @@
 #include <concepts>
 #include <cstdint>
 
-#include "tilework/core.hpp"
+#include "tilework/core/box.hpp"
 #include "tilework/detail/core/arithmetic.hpp"
 
 namespace tilework {

@@ -105,7 +105,7 @@ struct EncoderState {
   /// Waits for the warp's copy, clears its flag, and returns whether its plane had been prefetched.
   __device__ TW_INLINE static bool drop_fetched() {
     if (!kFetches) return false;
-    __pipeline_wait_prior(0);
+    cuda::await_copies<0>();
     return __shfl_sync(cuda::kAllLanes,
                        lane() == 0 && atomicExch(&state().is_fetched[warp()], 0) != 0, 0) != 0;
   }

@@ -26,7 +26,7 @@ class Surveyor : EncoderState<T, IsShared> {
     if constexpr (Base::kFetches) {
       if (!Base::drop_fetched()) {
         Base::fetch(item);
-        __pipeline_wait_prior(0);
+        cuda::await_copies<0>();
       }
       __syncthreads();
     }

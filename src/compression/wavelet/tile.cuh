@@ -64,7 +64,7 @@ __device__ TW_INLINE void fetch_plane(const float* first, const Index<3>& stride
     for (int y = 0; y < kSide; ++y, from += strides[1])
       cuda::copy_async<1>(plane, y * kRowPitch, from);
   }
-  __pipeline_commit();
+  cuda::commit_copies();
 }
 
 /// A 32x32x32 block in the tile. Its rows are padded to avoid bank conflicts, both when reading

@@ -81,7 +81,7 @@ __global__ void __launch_bounds__(kThreads)
 
     Side side;
     if constexpr (IsShared) {
-      __pipeline_wait_prior(0);
+      cuda::await_copies<0>();
       __syncwarp();
       side = transformed<Way>(load_side(plane + lane(), kRowPitch));
       __syncwarp();

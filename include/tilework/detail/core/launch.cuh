@@ -6,15 +6,14 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <limits>
+#include <type_traits>
 
 #include "tilework/core.hpp"
+#include "tilework/detail/core/block.cuh"
+#include "tilework/detail/core/launch.hpp"
 #include "tilework/detail/core/limits.hpp"
 
 namespace tilework::detail::cuda {
-
-inline constexpr int kWarp = 32;
-inline constexpr unsigned kAllLanes = 0xffffffffU;
 
 inline void check(cudaError_t status, const char* doing) {
   if (status == cudaSuccess) return;
@@ -42,52 +41,22 @@ class Current {
   int previous_ = 0;
 };
 
-/// A launch configuration: the number of thread blocks, and the threads and dynamic shared memory
-/// of each.
-struct Blocks {
-  std::int64_t count;
-  int threads;
-  int shared_bytes = 0;
-};
-
 inline int attribute(const Device& device, cudaDeviceAttr which) {
   int value = 0;
   check(cudaDeviceGetAttribute(&value, which, device.index()), "asking about a GPU");
   return value;
 }
 
-template <class... Parameters, class... Arguments>
+template <class... Parameters>
 void launch(const Device& device, void (*kernel)(Parameters...), const Blocks& blocks,
-            const Arguments&... arguments) {
-  if (blocks.count == 0) return;
-  require(blocks.count <= std::numeric_limits<int>::max(), "the work needs ", blocks.count,
-          " thread blocks; expected fewer than 2^31");
-  const Current current(device);
-  if (blocks.shared_bytes > (48 << 10) - kStaticSharedBytes) {
-    // Opting in to the maximum makes the setting the same whichever host thread writes it last.
-    const int max_bytes =
-        attribute(device, cudaDevAttrMaxSharedMemoryPerBlockOptin) - kStaticSharedBytes;
-    check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, max_bytes),
-          "asking for shared memory");
-  }
-  cudaLaunchConfig_t config{};
-  config.gridDim = dim3(static_cast<unsigned>(blocks.count));
-  config.blockDim = dim3(blocks.threads);
-  config.dynamicSmemBytes = blocks.shared_bytes;
-  config.stream = device.stream();
-  check(cudaLaunchKernelEx(&config, kernel, arguments...), "launching a kernel");
+            const std::type_identity_t<Parameters>&... arguments) {
+  launch_untyped(device, reinterpret_cast<const void*>(kernel), blocks, {&arguments...});
 }
 
 template <class... Parameters, class... Arguments>
 void launch(const Device& device, void (*kernel)(Parameters...), std::int64_t blocks, int threads,
             const Arguments&... arguments) {
   launch(device, kernel, Blocks{blocks, threads}, arguments...);
-}
-
-/// The block's dynamic shared memory.
-__device__ inline unsigned char* shared_memory() {
-  alignas(128) extern __shared__ unsigned char dynamic_shared[];
-  return dynamic_shared;
 }
 
 /// Runs `call(scratch, bytes)` twice, as CUB requires: first to size its scratch, then to do the

@@ -5,14 +5,9 @@
 
 #include "tilework/core/device.hpp"
 #include "tilework/core/error.hpp"
+#include "tilework/detail/core/shared_bytes.hpp"
 
 namespace tilework::detail {
-
-/// Shared memory that is reserved for a kernel's static `__shared__` variables.
-inline constexpr int kStaticSharedBytes = 1 << 10;
-
-/// Shared memory that is available to a tile on every GPU of compute capability 7.5 or later.
-inline constexpr int kMinTileBytes = (64 << 10) - kStaticSharedBytes;
 
 /// The maximum size of one tile: a block's shared memory on a GPU, and 64 MiB on the CPU.
 int max_tile_bytes(const Device& device);

@@ -149,6 +149,8 @@ class Stepper<Shape, Rule, Fold, N, Values<In...>, Values<Out...>> {
 
   void check(const Values<In...>& inputs, const Values<Out...>& outputs) const {
     domain_of(slabs_.shape(), options_);
+    require(options_.inject.empty() && options_.sample.empty(),
+            "a distributed stencil cannot inject or sample");
     require_can_step(Form::kCanStep, options_.steps);
     require_same(slabs_.ranks(), "number of steps", options_.steps);
     require_argument("input 0", detail::get<0>(inputs).view, device_, slab_.shape());

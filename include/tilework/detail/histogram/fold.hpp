@@ -1,6 +1,7 @@
 // Folds a source's (bin, value) pairs into bins on the CPU or a GPU, one segment at a time.
 #pragma once
 
+#include "tilework/detail/histogram/digit_sum.hpp"
 #include "tilework/detail/histogram/fold_cpu.hpp"
 #include "tilework/detail/loops/dispatch.hpp"
 

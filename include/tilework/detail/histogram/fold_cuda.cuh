@@ -1,6 +1,7 @@
-// The GPU back end of the histogram: describes a call to the planner, and runs one segment.
+// The GPU back end of the histogram: compiles the kernels for a call, and hands them to the library.
 #pragma once
 
+#include "tilework/detail/histogram/gpu_launch.hpp"
 #include "tilework/detail/histogram/partition_cuda.cuh"
 
 namespace tilework::detail::binning {
@@ -8,33 +9,26 @@ namespace tilework::detail::binning {
 struct OnGpu {
   template <class Source, class Tally>
   static Workload workload(std::int64_t indices, std::int64_t bins) {
-    using Table = SharedTable<Tally>;
-    using Size = Sizes<Tally>;
-    return {.indices = indices,
-            .bins = bins,
-            .per_index = Source::kPerIndex,
-            .input_bytes = Size::kInput,
-            .slot_bytes = sizeof(typename Table::Cell),
-            .table_threads = Size::kTableThreads,
-            .table_indices = indices_for(Size::kTablePairs, Source::kPerIndex),
-            .lock_bytes = Table::kLockBytes,
-            .max_copies = Table::kHasAtomic ? kWarp : Size::kTableThreads,
-            .merges_atomically = Outlet<Tally>::kIsAtomic,
-            .scatter_pairs = Size::kScatterPairs};
+    return gpu_workload<Source, Tally>(indices, bins);
   }
 
   template <class Source, class Tally>
   static void run(const Device& device, const Source& source, const Tally& tally,
                   const Segment<typename Tally::Total>& segment, const Plan& plan,
                   const Scratch& scratch) {
-    Outlet<Tally> outlet{segment.bins, plan.tables};
-    if (plan.scratch.tags > plan.scratch.partials) {
-      outlet.partials = scratch.at<typename Outlet<Tally>::Cell>(plan.scratch.partials);
-      outlet.tags = scratch.at<int>(plan.scratch.tags);
-    }
-    if (plan.method == Method::tables)
-      return fold_in_tables(device, source, tally, segment, outlet);
-    fold_by_partition(device, source, tally, segment, outlet, plan, scratch);
+    const auto erased = [](auto* kernel) { return reinterpret_cast<const void*>(kernel); };
+    GpuKernels kernels{gpu_workload<Source, Tally>(0, 0),
+                       erased(tables_kernel<Source, Tally>),
+                       nullptr,
+                       erased(tables_kernel<BucketsOf<Source>, Counting<unsigned>>),
+                       erased(scatter_kernel<Source, Tally>),
+                       erased(buckets_kernel<Tally>)};
+    if constexpr (!Outlet<Tally>::kIsAtomic) kernels.merge = erased(merge_kernel<Tally>);
+    constexpr std::int64_t kBytes = sizeof(typename Tally::Total);
+    const View<std::byte, 1> bins(device, reinterpret_cast<std::byte*>(segment.bins.data()),
+                                  segment.bins.shape(), {segment.bins.stride(0) * kBytes});
+    fold_on_gpu(device, kernels, Bytes::of(source), Bytes::of(tally),
+                {{segment.begin, segment.end, segment.first_bin, bins}, kBytes}, plan, scratch);
   }
 };
 

@@ -4,7 +4,7 @@
 #include <cstring>
 
 #include "tilework/detail/core/arithmetic.hpp"
-#include "tilework/detail/core/launch.cuh"
+#include "tilework/detail/core/block.cuh"
 #include "tilework/loops/values.hpp"
 
 namespace tilework::detail::binning {

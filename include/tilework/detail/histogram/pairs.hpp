@@ -14,8 +14,12 @@
 #include <type_traits>
 
 #include "tilework/detail/histogram/tally.hpp"
-#include "tilework/detail/loops/for_each_cpu.hpp"
+#include "tilework/detail/loops/indexing.hpp"
 #include "tilework/histogram/binned.hpp"
+
+#ifndef __CUDACC_RTC__
+#include "tilework/detail/loops/for_each_cpu.hpp"
+#endif
 
 namespace tilework::detail::binning {
 
@@ -88,6 +92,7 @@ class FunctionPairs {
 
   std::int64_t size() const { return range_.size(); }
 
+#ifndef __CUDACC_RTC__
   void read(std::int64_t first, int count, Slice slice, std::uint32_t* __restrict bins,
             Input* __restrict values) const {
     cpu::vectorised([&] {
@@ -114,6 +119,7 @@ class FunctionPairs {
       }
     });
   }
+#endif
 
 #ifdef __CUDACC__
   template <int M, class Consume>

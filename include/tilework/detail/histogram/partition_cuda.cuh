@@ -7,7 +7,6 @@
 #pragma once
 
 #include "tilework/detail/histogram/scatter_cuda.cuh"
-#include "tilework/detail/loops/dispatch.hpp"
 
 namespace tilework::detail::binning {
 
@@ -32,18 +31,6 @@ struct BucketsOf {
     });
   }
 };
-
-/// Turns the counts in `cursors` into each bucket's start by an exclusive scan, and clears the
-/// locks.
-template <class Input>
-__global__ void __launch_bounds__(kCountThreads) starts_kernel(Buckets<Input> buckets) {
-  const unsigned total =
-      scan_block(buckets.cursors, buckets.count, [&](int k, unsigned before, unsigned /*size*/) {
-        buckets.starts[k] = buckets.cursors[k] = before;
-        buckets.locks[k] = 0;
-      });
-  if (threadIdx.x == 0) buckets.starts[buckets.count] = total;
-}
 
 /// Folds the partitioned records into the bins. Each block gets an equal share of the work,
 /// measured as records plus the bins of the tables that it must clear and merge.
@@ -94,37 +81,6 @@ __global__ void __launch_bounds__(Sizes<Tally>::kTableThreads)
     }
     outlet.take(tally, table, bucket, begin == buckets.starts[bucket]);
   }
-}
-
-template <class Source, class Tally, class Input = typename Tally::Input>
-void fold_by_partition(const Device& device, const Source& source, const Tally& tally,
-                       const Segment<typename Tally::Total>& segment, const Outlet<Tally>& outlet,
-                       const Plan& plan, const Scratch& scratch) {
-  const Buckets<Input> buckets{plan.buckets,
-                               plan.bucket_shift,
-                               scratch.at<unsigned>(plan.scratch.counts),
-                               scratch.at<unsigned>(plan.scratch.starts),
-                               scratch.at<unsigned>(plan.scratch.starts) + plan.buckets + 1,
-                               scratch.at<std::uint16_t>(plan.scratch.keys),
-                               scratch.at<Packed<Input>>(plan.scratch.values)};
-  const View<unsigned, 1> counts(device, buckets.cursors, {buckets.count});
-  cuda::for_each(device, as_box(counts.size()), Fill<unsigned>{counts, 0});
-  fold_in_tables(device, BucketsOf<Source>{source, segment.slice(), buckets.shift},
-                 Counting<unsigned>{}, {segment.begin, segment.end, 0, counts},
-                 {counts, plan.bucket_counts});
-  cuda::launch(device, starts_kernel<Input>, 1, kCountThreads, buckets);
-
-  const int per_block =
-      indices_for(Sizes<Tally>::kScatterPairs, Source::kPerIndex) * plan.scatter_threads;
-  cuda::launch(
-      device, scatter_kernel<Source, Tally>,
-      {ceil_div(segment.end - segment.begin, per_block), plan.scatter_threads, plan.scatter_bytes},
-      source, buckets, tally, segment);
-
-  cuda::launch(device, buckets_kernel<Tally>,
-               {plan.tables.count, Sizes<Tally>::kTableThreads, plan.tables.bytes}, buckets, tally,
-               outlet);
-  merge_partials(device, tally, outlet);
 }
 
 }  // namespace tilework::detail::binning

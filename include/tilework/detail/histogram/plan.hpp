@@ -5,7 +5,9 @@
 #include <cstddef>
 #include <cstdint>
 
+#ifndef __CUDACC_RTC__
 #include "tilework/core.hpp"
+#endif
 
 namespace tilework::detail::binning {
 
@@ -83,6 +85,7 @@ inline constexpr int kBinGroup = 32;
 
 inline constexpr int kScratchAlignment = 256;
 
+#ifndef __CUDACC_RTC__
 Plan make_plan(const Device& device, const Workload& workload);
 
 /// Scratch memory: the caller's if any is given, and otherwise an allocation from the pool.
@@ -104,5 +107,6 @@ class Scratch {
   Buffer buffer_;
   std::byte* data_;
 };
+#endif
 
 }  // namespace tilework::detail::binning

@@ -106,15 +106,6 @@ __global__ void __launch_bounds__(kMergeThreads)
   total = tally.merge(total, slot);
 }
 
-template <class Tally>
-void merge_partials(const Device& device, const Tally& tally, const Outlet<Tally>& outlet) {
-  if constexpr (!Outlet<Tally>::kIsAtomic) {
-    if (outlet.tags == nullptr) return;
-    const int blocks = outlet.tables.count * ceil_div(outlet.tables.bins, kMergeThreads);
-    cuda::launch(device, merge_kernel<Tally>, blocks, kMergeThreads, tally, outlet);
-  }
-}
-
 template <class Source, class Tally>
 __global__ void __launch_bounds__(Sizes<Tally>::kTableThreads)
     tables_kernel(const __grid_constant__ Source source, const __grid_constant__ Tally tally,
@@ -142,16 +133,22 @@ __global__ void __launch_bounds__(Sizes<Tally>::kTableThreads)
   outlet.take(tally, table, part, share == 0);
 }
 
+/// Describes a call to the planner.
 template <class Source, class Tally>
-void fold_in_tables(const Device& device, const Source& source, const Tally& tally,
-                    const Segment<typename Tally::Total>& segment, const Outlet<Tally>& outlet) {
-  const Tables& tables = outlet.tables;
-  const int parts = static_cast<int>(ceil_div<std::int64_t>(segment.bins.size(), tables.bins));
-  cuda::launch(device, tables_kernel<Source, Tally>,
-               {tables.count, Sizes<Tally>::kTableThreads, tables.bytes}, source, tally, outlet,
-               segment.begin, static_cast<int>(segment.end - segment.begin), segment.first_bin,
-               tables.count / parts);
-  merge_partials(device, tally, outlet);
+constexpr Workload gpu_workload(std::int64_t indices, std::int64_t bins) {
+  using Table = SharedTable<Tally>;
+  using Size = Sizes<Tally>;
+  return {.indices = indices,
+          .bins = bins,
+          .per_index = Source::kPerIndex,
+          .input_bytes = Size::kInput,
+          .slot_bytes = sizeof(typename Table::Cell),
+          .table_threads = Size::kTableThreads,
+          .table_indices = indices_for(Size::kTablePairs, Source::kPerIndex),
+          .lock_bytes = Table::kLockBytes,
+          .max_copies = Table::kHasAtomic ? kWarp : Size::kTableThreads,
+          .merges_atomically = Outlet<Tally>::kIsAtomic,
+          .scatter_pairs = Size::kScatterPairs};
 }
 
 }  // namespace tilework::detail::binning

@@ -9,9 +9,11 @@
 #include <type_traits>
 
 #include "tilework/core/reduction.hpp"
-#include "tilework/detail/histogram/digit_sum.hpp"
 
 namespace tilework::detail::binning {
+
+template <class T>
+struct DigitSum;
 
 /// The Input of a pair that is only counted.
 struct Nothing {};

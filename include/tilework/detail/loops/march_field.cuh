@@ -78,14 +78,14 @@ class MarchField {
     }
   }
 
-  /// Starts the asynchronous load of the plane that level 0 needs in `iteration`. `plane(back)`
-  /// gives the array's z index `back` planes behind that iteration's newest plane.
+  /// Starts the asynchronous load of the plane that level 0 needs in `iteration`. 
+  /// `plane(back, loader)` gives the array's plane that is `back` behind that iteration's newest.
   template <class Plane>
   __device__ __forceinline__ void load(unsigned iteration, const Plane& plane) const {
     if constexpr (!kWindowed) {
       if (iteration < 2 * Pass::reach().z) return;
     }
-    loader_.load(loaded(iteration), plane(kWindowed ? 0 : Pass::reach().z), ragged_cells_,
+    loader_.load(loaded(iteration), plane(kWindowed ? 0 : Pass::reach().z, loader_), ragged_cells_,
                  [&](int k) { return ragged()[k]; });
   }
 

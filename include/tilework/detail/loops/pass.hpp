@@ -6,7 +6,7 @@
 #include <cstdint>
 #include <type_traits>
 
-#include "tilework/detail/loops/range.hpp"
+#include "tilework/detail/loops/indexing.hpp"
 #include "tilework/loops/boundary.hpp"
 #include "tilework/loops/values.hpp"
 #include "tilework/loops/window.hpp"
@@ -24,45 +24,54 @@ struct Strided {
   }
 };
 
-template <class T, int N>
-Strided<T> strided(const View<T, N>& view) {
-  Strided<T> result{view.data(), lift(view.strides(), 0)};
-  if (view.shape(N - 1) == 1) result.strides[2] = 1;
-  return result;
-}
-
-/// Wraps contiguous memory that holds only the cells of `range`, so that it is addressed by their
-/// global indices.
-template <class T>
-Strided<T> covering(T* data, const Box<3>& range) {
-  const Index<3> shape = range.shape();
-  const Index<3> strides{shape[1] * shape[2], shape[2], 1};
-  return {Strided<T>{data, strides}.at({-range.begin[0], -range.begin[1], -range.begin[2]}),
-          strides};
-}
-
 /// The arrays' shape, the box of cells to update, and the boundary conditions.
 struct Domain {
   Index<3> shape;
   Box<3> updated;
-  Boundaries<3> boundary;
+  Boundaries<3> boundary;  // Each input has its own too, but they all wrap alike.
+
+  /// The condition at both ends of an axis. Steps are fused on a GPU only if there is just one.
+  TW_FN Boundary mode(int axis) const { return boundary[axis].low; }
 
   /// Maps a position to the cell inside the array that supplies its value, or to -1 beyond a
   /// constant boundary.
   TW_FN std::int64_t fold(int axis, std::int64_t position) const {
-    return detail::fold(position, shape[axis], boundary[axis]);
+    return supplier_of(position, shape[axis], boundary[axis]).cell;
   }
 
   /// Maps a periodic image to its original on an axis that wraps. On any other axis it returns the
   /// position unchanged.
   TW_FN std::int64_t unwrapped(int axis, std::int64_t position) const {
-    return boundary[axis] == Boundary::wrap ? fold(axis, position) : position;
+    return mode(axis) == Boundary::wrap ? fold(axis, position) : position;
   }
 };
 
 template <class T>
 struct Source : Strided<const T> {
+  Boundaries<3> boundary;
   T outside;
+};
+
+/// Applies an odd reflection to a value. Integers wrap.
+template <class T>
+TW_FN T negated_if([[maybe_unused]] bool is_negated, const T& value) {
+  if constexpr (!kHasSign<T>) {
+    return value;
+  } else if constexpr (std::is_integral_v<T>) {
+    return is_negated ? static_cast<T>(0 - static_cast<std::uint64_t>(value)) : value;
+  } else {
+    return is_negated ? -value : value;
+  }
+}
+
+/// How a rule reads an input. `Windowed` says whether its neighbours are read, and `Evolves`
+/// whether it changes from step to step.
+template <class T, int N, bool Windowed = true, bool Evolves = true>
+struct FieldForm {
+  using element_type = T;
+  static constexpr int rank = N;
+  static constexpr bool kWindowed = Windowed;
+  static constexpr bool kEvolves = Evolves;
 };
 
 /// The placeholder for a stencil that has no reduction.
@@ -143,28 +152,31 @@ struct Pass<Shape, Rule, Values<In...>, Values<Out...>, Fold, Checked> {
   /// Whether each evolving input has an output of the same type, which several steps require.
   static constexpr bool kCanStep = feeds<Values<Out...>, 0, In...>();
 
-  /// Whether the last step must run in a separate pass, because it has results (a reduction or
-  /// extra outputs) that the other steps do not need.
-  static constexpr bool kEndsAlone = kReduces || kOutputs > kEvolving;
-
-  Rule rule;
+  // This is the kernel's argument. src/loops/stencil_gpu.cpp lays it out without knowing the types.
+  Domain domain;
+  Fault* fault;
+  std::int64_t first_step;
+  int steps;
   Values<Source<typename In::element_type>...> sources;
   Values<Strided<typename Out::element_type>...> targets;
-  Domain domain;
   Fold fold;
-  Fault* fault;
-  std::int64_t first_step = 0;
-  int steps = 1;
+  Rule rule;
 
   /// Builds the rule's argument for input K: a Window around `centre`, or the value there.
   template <int K>
-  TW_FN ArgumentFor<Input<K>> argument(const InputType<K>* centre, std::int64_t plane,
-                                       std::int64_t row) const {
+  TW_FN static ArgumentFor<Input<K>> window(const InputType<K>* centre, std::int64_t plane,
+                                            std::int64_t row, Fault* fault) {
     if constexpr (Input<K>::kWindowed) {
       return ArgumentFor<Input<K>>({centre, plane, row, reach(), Checked ? fault : nullptr});
     } else {
       return *centre;
     }
+  }
+
+  template <int K>
+  TW_FN ArgumentFor<Input<K>> argument(const InputType<K>* centre, std::int64_t plane,
+                                       std::int64_t row) const {
+    return window<K>(centre, plane, row, fault);
   }
 
   /// The new value of each output, followed by the reduction's term.

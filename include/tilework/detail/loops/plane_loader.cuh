@@ -12,8 +12,6 @@
 // rows.
 #pragma once
 
-#include <cuda_pipeline_primitives.h>
-
 #include "tilework/detail/loops/plane_layout.hpp"
 #include "tilework/detail/loops/tile_origin.cuh"
 
@@ -48,26 +46,43 @@ __device__ __forceinline__ void copy_async(T* to, int shared_index, const T* fro
   *reinterpret_cast<Chunk*>(to + shared_index) = *reinterpret_cast<const Chunk*>(from);
 }
 
+/// Closes the group of this thread's asynchronous copies that have been started.
+__device__ __forceinline__ void commit_copies() {
+#if __CUDA_ARCH__ >= 800
+  asm volatile("cp.async.commit_group;");
+#endif
+}
+
+/// Waits until at most the latest `Groups` groups of this thread's copies are still in flight.
+template <int Groups>
+__device__ __forceinline__ void await_copies() {
+#if __CUDA_ARCH__ >= 800
+  asm volatile("cp.async.wait_group %0;" ::"n"(Groups) : "memory");
+#endif
+}
+
 template <class T>
 __device__ __forceinline__ T* plus_bytes(T* pointer, std::int64_t bytes) {
   using Byte = std::conditional_t<std::is_const_v<T>, const char, char>;
   return reinterpret_cast<T*>(reinterpret_cast<Byte*>(pointer) + bytes);
 }
 
-/// A ragged cell, packed into one word: its index in shared memory in the low bits, and its offset
-/// within the array's plane in the high bits.
+/// A ragged cell, packed into one word. From the low bits up, it has the cell's index in shared
+/// memory, whether its value is negated, and its offset within the array's plane.
 class Ragged {
  public:
   // The offset that marks a cell beyond a constant boundary.
-  static constexpr std::int64_t kConstant = -(std::int64_t{1} << 45);
+  static constexpr std::int64_t kConstant = -(std::int64_t{1} << 44);
 
-  __device__ Ragged(int shared_index, std::int64_t offset)
-      : bits_(offset * (1 << kIndexBits) + shared_index) {}
-  __device__ int shared_index() const { return static_cast<int>(bits_) & ((1 << kIndexBits) - 1); }
-  __device__ std::int64_t offset() const { return bits_ >> kIndexBits; }
+  __device__ Ragged(int shared_index, std::int64_t offset, bool is_negated = false)
+      : bits_(offset * (2 * kSign) + (is_negated ? kSign : 0) + shared_index) {}
+  __device__ int shared_index() const { return static_cast<int>(bits_) & (kSign - 1); }
+  __device__ bool is_negated() const { return (static_cast<int>(bits_) & kSign) != 0; }
+  __device__ std::int64_t offset() const { return bits_ >> (kIndexBits + 1); }
 
  private:
   static constexpr int kIndexBits = 18;
+  static constexpr int kSign = 1 << kIndexBits;
   std::int64_t bits_;
 };
 
@@ -103,36 +118,34 @@ class PlaneLoader {
 
   __device__ int ragged_cells() const { return frame_.size(); }
 
-  __device__ Ragged ragged(int k) const {
-    const int2 at = frame_.cell(k);
-    std::int64_t y = geometry_.corner[1] + at.y;
-    std::int64_t x = geometry_.corner[2] + at.x;
-    if (!geometry_.array.contains(at.y, at.x)) {
-      y = domain_.fold(1, y);
-      x = domain_.fold(2, x);
-      if (y < 0 || x < 0) return {Layout::shared_index(at.y, at.x), Ragged::kConstant};
-    }
-    return {Layout::shared_index(at.y, at.x), y * source_.strides[1] + x * source_.strides[2]};
+  __device__ Ragged ragged(int k) const { return located(frame_.cell(k)); }
+
+  /// Applies the boundary conditions along z.
+  __device__ Supplier plane_at(std::int64_t z) const {
+    return supplier_of(z, domain_.shape[0], source_.boundary[0]);
   }
 
-  /// Starts to fill `plane` with the array's plane `z`, locating the ragged cells on the fly.
-  __device__ __forceinline__ void load(T* plane, std::int64_t z) const {
+  /// Starts to fill `plane` with a plane of the array, locating the ragged cells on the fly.
+  __device__ __forceinline__ void load(T* plane, const Supplier& z) const {
     load(plane, z, ragged_cells(), [&](int k) { return ragged(k); });
   }
 
-  /// Starts to fill `plane` with the array's plane `z`, or with the boundary constant if `z` is -1.
-  /// `find(k)` must return ragged(k) for each k that this thread handles.
+  /// Starts to fill `plane` with a plane of the array, or with the boundary constant. `find(k)`
+  /// must return ragged(k) for each k that this thread handles.
   template <class Find>
-  __device__ __forceinline__ void load(T* plane, std::int64_t z, int ragged_cells,
+  __device__ __forceinline__ void load(T* plane, const Supplier& z, int ragged_cells,
                                        const Find& find) const {
-    if (z < 0) {
+    if (z.cell < 0) {
 #pragma unroll 1
       for (int k = static_cast<int>(threadIdx.x); k < Layout::kCells; k += Threads)
         plane[k] = source_.outside;
       return;
     }
-    const std::int64_t offset = z * source_.strides[0];
-    if (wide_) {
+    const std::int64_t offset = z.cell * source_.strides[0];
+    const bool is_negated = kHasSign<T> && z.is_negated;
+    if (is_negated) {
+      load_negated(plane, offset);
+    } else if (wide_) {
       load_regular<kWideCells<T>>(plane + to_, from_ + offset);
     } else {
       load_regular<1>(plane + to_, from_ + offset);
@@ -140,15 +153,46 @@ class PlaneLoader {
 #pragma unroll 1
     for (int k = static_cast<int>(threadIdx.x); k < ragged_cells; k += Threads) {
       const Ragged cell = find(k);
+      const T* from = source_.data + (offset + cell.offset());
       if (cell.offset() == Ragged::kConstant) {
         plane[cell.shared_index()] = source_.outside;
+      } else if (kHasSign<T> && cell.is_negated() != is_negated) {
+        plane[cell.shared_index()] = negated_if(true, *from);
       } else {
-        copy_async<1>(plane, cell.shared_index(), source_.data + (offset + cell.offset()));
+        copy_async<1>(plane, cell.shared_index(), from);
       }
     }
   }
 
  private:
+  __device__ Ragged located(const int2& at) const {
+    Supplier y{geometry_.corner[1] + at.y, false};
+    Supplier x{geometry_.corner[2] + at.x, false};
+    if (!geometry_.array.contains(at.y, at.x)) {
+      y = supplier_of(y.cell, domain_.shape[1], source_.boundary[1]);
+      x = supplier_of(x.cell, domain_.shape[2], source_.boundary[2]);
+      if (y.cell < 0 || x.cell < 0) return {Layout::shared_index(at.y, at.x), Ragged::kConstant};
+    }
+    return {Layout::shared_index(at.y, at.x),
+            y.cell * source_.strides[1] + x.cell * source_.strides[2],
+            y.is_negated != x.is_negated};
+  }
+
+  // Loads this thread's regular cells of a plane beyond an odd boundary, through registers.
+  __device__ __forceinline__ void load_negated(T* plane, std::int64_t offset) const {
+    const int cells = wide_ ? kWideCells<T> : 1;
+    const int step = cells * (wide_ ? kAcross<kWideCells<T>> : kAcross<1>);
+    const int down = wide_ ? kDown<kWideCells<T>> : kDown<1>;
+#pragma unroll 1
+    for (int row = 0; row < rows_; row += down) {
+#pragma unroll 1
+      for (int x = 0; x < columns_; x += (x + 1) % cells == 0 ? step - cells + 1 : 1) {
+        plane[to_ + row * Layout::kPitch + x] =
+            negated_if(true, from_[offset + row * source_.strides[1] + x * source_.strides[2]]);
+      }
+    }
+  }
+
   // The arrangement of threads over the regular part, when each copies `Cells` cells at once.
   template <int Cells>
   static constexpr int kSpan = Layout::kWidth + (Cells > 1 ? 2 * Layout::kLead : 0);

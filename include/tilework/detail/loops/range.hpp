@@ -1,15 +1,12 @@
-// Index ranges for loops: validation, conversion to three axes, and calling a function at an index.
+// Index ranges for loops: validation, and conversion to three axes.
 #pragma once
 
 #include <concepts>
 #include <cstdint>
-#include <limits>
-#include <type_traits>
-#include <utility>
 
 #include "tilework/core.hpp"
-#include "tilework/loops/values.hpp"
-#include "tilework/loops/window.hpp"
+#include "tilework/detail/loops/indexing.hpp"
+#include "tilework/loops/boundary.hpp"
 
 namespace tilework::detail {
 
@@ -45,9 +42,22 @@ Box<1> as_box(Int count) {
   return as_box(Index<1>(count));
 }
 
+/// Validates the boundaries, and extends them to three axes by adding leading ones.
 template <int N>
-constexpr Box<3> lift(const Box<N>& range) {
-  return {lift(range.begin, 0), lift(range.end, 1)};
+Boundaries<3> lift(const Boundaries<N>& boundary) {
+  Boundaries<3> lifted;
+  for (int axis = 0; axis < N; ++axis) {
+    const Faces& faces = boundary[axis];
+    for (const Boundary mode : {faces.low, faces.high}) {
+      require(constant <= mode && mode <= odd_mirror, "boundary is ", static_cast<int>(mode),
+              " on axis ", axis,
+              "; expected constant, nearest, wrap, reflect, mirror, odd_reflect or odd_mirror");
+    }
+    require((faces.low == wrap) == (faces.high == wrap), "only one end of axis ", axis,
+            " wraps; expected both or neither");
+    lifted[3 - N + axis] = faces;
+  }
+  return lifted;
 }
 
 template <int N, bool IsStar, int... Radii>
@@ -69,60 +79,6 @@ Reach as_reach(const Index<Given>& radius) {
 template <int N, std::integral Int>
 Reach as_reach(Int radius) {
   return as_reach<N>(lower<N>({radius, radius, radius}));
-}
-
-TW_FN constexpr Box<3> grown(Box<3> range, const Reach& reach) {
-  for (int axis = 0; axis < 3; ++axis) {
-    range.begin[axis] -= reach[axis];
-    range.end[axis] += reach[axis];
-  }
-  return range;
-}
-
-TW_FN constexpr Box<3> overlap(Box<3> a, const Box<3>& b) {
-  for (int axis = 0; axis < 3; ++axis) {
-    a.begin[axis] = max(a.begin[axis], b.begin[axis]);
-    a.end[axis] = min(a.end[axis], b.end[axis]);
-  }
-  return a;
-}
-
-/// Converts a linear `position` within a range, in C order, to an index.
-template <int N>
-TW_FN constexpr Index<N> index_at(const Box<N>& range, std::int64_t position) {
-  Index<N> index = range.begin;
-  auto rest = static_cast<std::uint64_t>(position);
-  for (int axis = N - 1; axis > 0; --axis) {
-    const auto size = static_cast<std::uint64_t>(range.end[axis] - range.begin[axis]);
-    index[axis] += static_cast<std::int64_t>(rest % size);
-    rest /= size;
-  }
-  index[0] += static_cast<std::int64_t>(rest);
-  return index;
-}
-
-template <class Function, int N, class... Before>
-inline constexpr bool kTakesIntegers = kTakesIntegers<Function, N - 1, Before..., std::int64_t>;
-template <class Function, class... Before>
-inline constexpr bool kTakesIntegers<Function, 0, Before...> =
-    std::is_invocable_v<const Function&, Before...>;
-
-template <class Function, int N, class... Before>
-concept TakesIndex = kTakesIntegers<Function, N, Before...> ||
-                     std::is_invocable_v<const Function&, Before..., Index<N>>;
-
-/// Calls `function` with the index in the form that it takes: N integers, or else an Index.
-template <class Function, int N, class... Before>
-TW_FN auto call_at(const Function& function, const Index<N>& index, const Before&... before) {
-  if constexpr (!kTakesIntegers<Function, N, Before...>) {
-    return function(before..., index);
-  } else if constexpr (N == 1) {
-    return function(before..., index[0]);
-  } else if constexpr (N == 2) {
-    return function(before..., index[0], index[1]);
-  } else {
-    return function(before..., index[0], index[1], index[2]);
-  }
 }
 
 }  // namespace tilework::detail

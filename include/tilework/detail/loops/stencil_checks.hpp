@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "tilework/detail/loops/pass.hpp"
+#include "tilework/detail/loops/range.hpp"
 #include "tilework/loops/fields.hpp"
 
 namespace tilework::detail {
@@ -19,12 +20,27 @@ struct Untyped {
   Index<3> shape;
   Index<3> strides;  // These strides count cells, not bytes.
   std::int64_t cell_bytes;
+
+  TW_FN std::byte* at(const Index<3>& cell) const {
+    const std::int64_t offset = cell[0] * strides[0] + cell[1] * strides[1] + cell[2] * strides[2];
+    return static_cast<std::byte*>(const_cast<void*>(data)) + offset * cell_bytes;
+  }
 };
 
 template <class T, int N>
 Untyped untyped(const View<T, N>& view) {
   return {view.device(), view.data(), lift(view.shape(), 1), lift(view.strides(), 0), sizeof(T)};
 }
+
+/// Describes contiguous host memory that holds only the cells of `range`, so that it is addressed by
+/// their global indices.
+Untyped covering(const std::byte* data, const Box<3>& range, std::int64_t cell_bytes);
+
+/// Copies a box of one array to the same box of another, unless they are the same memory.
+void copy_cells(const Untyped& from, const Untyped& to, const Box<3>& cells);
+
+/// Throws if the tile for windows of this reach does not fit. `rank` is only for the message.
+void require_tile_fits(const Device& device, double bytes, const Reach& reach, int rank);
 
 /// Whether two arrays share a byte. The test is exact, so two halves of a matrix, or two members of
 /// an array of structs, do not overlap. Strides too complex to decide quickly count as overlapping.

@@ -17,7 +17,7 @@
 #pragma once
 
 #include "tilework/detail/loops/march_field.cuh"
-#include "tilework/detail/loops/reduce_cuda.cuh"
+#include "tilework/detail/loops/fold_block.cuh"
 #include "tilework/detail/loops/writer.cuh"
 
 namespace tilework::detail::cuda {
@@ -47,6 +47,12 @@ class March<Pass, Tuning, Ints<K...>> {
  public:
   static constexpr int kSharedBytes = (Field<K>::kSharedBytes + ...);
 
+  __device__ __forceinline__ static typename Pass::Total sweep(const Pass& pass,
+                                                               const BlockGrid& grid) {
+    return March(pass, grid.corner(Tuning::kInnerHeight, Tuning::kInnerWidth), grid.depth).run();
+  }
+
+ private:
   __device__ March(const Pass& pass, const Index<3>& first, int depth)
       : pass_(pass),
         geometry_(pass.domain,
@@ -78,19 +84,19 @@ class March<Pass, Tuning, Ints<K...>> {
   __device__ __forceinline__ typename Pass::Total run() {
     const unsigned iterations = planes_ + 2 * kLevels * kZ;
     const auto load = [&](unsigned iteration) {
-      const auto plane = [&](int back) {
+      const auto plane = [&](int back, const auto& loader) {
         const int z = plane_of(0, iteration) + kZ - back;
         const std::int64_t position = geometry_.corner[0] + z;
-        return array_begin_ <= z && z < array_end_ ? position : pass_.domain.fold(0, position);
+        return array_begin_ <= z && z < array_end_ ? Supplier{position, false} : loader.plane_at(position);
       };
       if (iteration < iterations) (detail::get<K>(fields_).load(iteration, plane), ...);
-      __pipeline_commit();
+      commit_copies();
     };
 // The prologue fills level 0's queue, and computes nothing.
 #pragma unroll 1
     for (unsigned loading = 0; loading < Tuning::kAhead + 2 * kZ; ++loading) {
       if (loading >= Tuning::kAhead) {
-        __pipeline_wait_prior(Tuning::kAhead - 1);
+        await_copies<Tuning::kAhead - 1>();
         __syncthreads();
         (detail::get<K>(fields_).fetch(loading - Tuning::kAhead), ...);
         (detail::get<K>(fields_).shift(0), ...);
@@ -99,7 +105,7 @@ class March<Pass, Tuning, Ints<K...>> {
     }
 #pragma unroll Tuning::kUnroll
     for (unsigned iteration = 2 * kZ; iteration < iterations; ++iteration) {
-      __pipeline_wait_prior(Tuning::kAhead - 1);
+      await_copies<Tuning::kAhead - 1>();
       __syncthreads();
       load(iteration + Tuning::kAhead);
       Mask active = active_;
@@ -109,7 +115,7 @@ class March<Pass, Tuning, Ints<K...>> {
         if (plane_of(kLevels - 1, iteration) < max(array_begin_ + kZ, 0) ||
             plane_of(0, iteration) >= planes_) {
           active &= active_planes(iteration);
-          has_ghosts_along_z = copies_interior(pass_.domain.boundary[0]);
+          has_ghosts_along_z = copies_interior(pass_.domain.mode(0));
         }
       }
       (detail::get<K>(fields_).fetch(iteration), ...);
@@ -123,7 +129,6 @@ class March<Pass, Tuning, Ints<K...>> {
     return total_;
   }
 
- private:
   // The plane that `level` computes in `iteration`, counted from the first plane that is written.
   __device__ static int plane_of(int level, unsigned iteration) {
     return static_cast<int>(iteration) - (kLevels + 1 + level) * kZ;
@@ -159,8 +164,8 @@ class March<Pass, Tuning, Ints<K...>> {
 
   __device__ int2 original_of(int row) const {
     const Rectangle& array = geometry_.array;
-    return {original(x_, array.left, array.right, pass_.domain.boundary[2]),
-            original(y_ + row, array.top, array.bottom, pass_.domain.boundary[1])};
+    return {original(x_, array.left, array.right, pass_.domain.mode(2)),
+            original(y_ + row, array.top, array.bottom, pass_.domain.mode(1))};
   }
 
   // Whether this thread's cell in `row` is a ghost cell just beyond a nearest, reflect or mirror
@@ -191,7 +196,7 @@ class March<Pass, Tuning, Ints<K...>> {
 #pragma unroll
     for (int d = -kZ; d <= kZ; ++d) {
       if (d == 0) continue;
-      const int from = original(z + d, array_begin_, array_end_, pass_.domain.boundary[0]) - z;
+      const int from = original(z + d, array_begin_, array_end_, pass_.domain.mode(0)) - z;
       (detail::get<K>(fields_).copy_queued(level, d, from), ...);
     }
   }
@@ -247,15 +252,5 @@ class March<Pass, Tuning, Ints<K...>> {
   Mask ghost_rows_ = 0;  // One bit for each row whose cell is a ghost cell within the plane.
   bool has_ghosts_;      // Whether any thread of the block has such a row.
 };
-
-template <class Pass, class Tuning>
-__global__ void __launch_bounds__(Tuning::kThreads, Tuning::kBlocks)
-    march_kernel(const __grid_constant__ Pass pass, BlockGrid grid, typename Pass::Total* partial) {
-  const Index<3> first = grid.corner(Tuning::kInnerHeight, Tuning::kInnerWidth);
-  [[maybe_unused]] const auto total = March<Pass, Tuning>(pass, first, grid.depth).run();
-  if constexpr (Pass::kReduces && Tuning::kLevels == 1) {
-    fold_block<Tuning::kThreads>(pass.fold, total, partial + blockIdx.x);
-  }
-}
 
 }  // namespace tilework::detail::cuda

@@ -47,6 +47,13 @@ class PatchSweeps<Pass, Tuning, Ints<K...>> {
  public:
   static constexpr int kSharedBytes = Tiles::kBytes;
 
+  /// A fused pass has no reduction.
+  __device__ __forceinline__ static NoReduction sweep(const Pass& pass, const BlockGrid& grid) {
+    PatchSweeps(pass, grid.corner(Tuning::kInnerHeight, Tuning::kInnerWidth)).run();
+    return {};
+  }
+
+ private:
   __device__ PatchSweeps(const Pass& pass, const Index<3>& first)
       : pass_(pass),
         geometry_(pass.domain,
@@ -61,7 +68,7 @@ class PatchSweeps<Pass, Tuning, Ints<K...>> {
     const bool is_interior = geometry_.updated.contains(tile.grown(kY, kX));
     if (!is_interior) fill(written);
     Tiles::load(pass_, geometry_, written, is_interior, 1);
-    __pipeline_wait_prior(0);
+    await_copies<0>();
     __syncthreads();
 
     (read<K, true>(), ...);
@@ -87,7 +94,6 @@ class PatchSweeps<Pass, Tuning, Ints<K...>> {
     store(written);
   }
 
- private:
   template <int I>
   __device__ static bool is_on_edge(int y, int x) {
     return y < Patch<I>::kHaloY || y >= kRows - Patch<I>::kHaloY || x < Patch<I>::kHaloX ||
@@ -197,22 +203,22 @@ class PatchSweeps<Pass, Tuning, Ints<K...>> {
   }
 
   __device__ __forceinline__ void fill_ghosts() const {
-    const Boundaries<3>& boundary = pass_.domain.boundary;
-    if (!copies_interior(boundary[1]) && !copies_interior(boundary[2])) return;
+    const Domain& domain = pass_.domain;
+    if (!copies_interior(domain.mode(1)) && !copies_interior(domain.mode(2))) return;
     const Rectangle plane = Rectangle{0, Tuning::kHeight, 0, Tuning::kWidth}.grown(kY, kX);
     const Rectangle& array = geometry_.array;
     const auto span = [&](int y, int x) {
       return array
-          .grown(copies_interior(boundary[1]) ? y : Tuning::kHeight,
-                 copies_interior(boundary[2]) ? x : Tuning::kWidth)
+          .grown(copies_interior(domain.mode(1)) ? y : Tuning::kHeight,
+                 copies_interior(domain.mode(2)) ? x : Tuning::kWidth)
           .within(plane);
     };
     const Frame copies{span(kY, kX), span(0, 0)};
 #pragma unroll 1
     for (int k = static_cast<int>(threadIdx.x); k < copies.size(); k += Tuning::kThreads) {
       const int2 at = copies.cell(k);
-      const int y = original(at.y, array.top, array.bottom, boundary[1]);
-      const int x = original(at.x, array.left, array.right, boundary[2]);
+      const int y = original(at.y, array.top, array.bottom, domain.mode(1));
+      const int x = original(at.x, array.left, array.right, domain.mode(2));
       if (!plane.contains(y, x)) continue;
       each<Pass::kInputs>([&]<int J>() {
         if constexpr (Patch<J>::kEvolves && Pass::template Input<J>::kWindowed)
@@ -254,12 +260,5 @@ class PatchSweeps<Pass, Tuning, Ints<K...>> {
   int x_;
   Patches patches_;
 };
-
-template <class Pass, class Tuning>
-__global__ void __launch_bounds__(Tuning::kThreads, Tuning::kBlocks)
-    patch_kernel(const __grid_constant__ Pass pass, BlockGrid grid,
-                 typename Pass::Total* /*partial*/) {
-  PatchSweeps<Pass, Tuning>(pass, grid.corner(Tuning::kInnerHeight, Tuning::kInnerWidth)).run();
-}
 
 }  // namespace tilework::detail::cuda

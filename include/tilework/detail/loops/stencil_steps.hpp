@@ -1,4 +1,4 @@
-// Checks a call of stencil, and runs its steps as a sequence of passes over memory.
+// Compiles a rule for the devices that this file's compiler knows, and hands the call to the library.
 #pragma once
 
 #include <array>
@@ -7,95 +7,77 @@
 
 #include "tilework/detail/loops/build_mode.hpp"
 #include "tilework/detail/loops/dispatch.hpp"
-#include "tilework/detail/loops/ping_pong.hpp"
-#include "tilework/detail/loops/stencil_checks.hpp"
-#include "tilework/detail/loops/stencil_cpu.hpp"
+#include "tilework/detail/loops/stencil_call.hpp"
 #include "tilework/loops/stencil_options.hpp"
 
 #ifdef __CUDACC__
-#include "tilework/detail/loops/stencil_cuda.cuh"
+#include "tilework/detail/loops/stencil_kernel.cuh"
 #endif
 
 namespace tilework::detail {
-inline namespace TW_DETAIL_MODE {
 
-/// Runs all the steps. `in_place` says that an output is also an input, so the first step cannot be
-/// fused with others.
-template <class Pass>
-void run_steps(const Device& device, Pass pass, std::int64_t steps, bool in_place,
-               typename Pass::Total* total) {
-  int max_steps = 1;
-  if (steps > 1) {
-    max_steps = cpu::max_fused_steps(device, pass);
-#ifdef __CUDACC__
-    if (device.is_cuda()) max_steps = cuda::max_fused_steps(device, pass);
-#endif
-  }
-  Schedule schedule(steps, max_steps, in_place, Pass::kEndsAlone);
-  std::array<std::optional<PingPong>, Pass::kInputs> buffers;
-  const auto each_evolving = [&](const auto& visit) {
-    host_each<Pass::kInputs>([&]<int K>() {
-      if constexpr (Pass::kCanStep && Pass::feeder(K) >= 0) {
-        if (steps > 1)
-          visit(buffers[K], detail::get<K>(pass.sources),
-                detail::get<Pass::feeder(K)>(pass.targets),
-                Pass::template halo_of_input<K>(max_steps));
-      }
-    });
-  };
-  each_evolving([&](auto& field, const auto& source, const auto& target, const Reach& reach) {
-    field.emplace(device, pass.domain, reach, source, target, schedule.passes());
-  });
-  while (schedule.passes() > 0) {
-    pass.steps = schedule.take();
-    each_evolving([&](auto& field, auto& source, auto& target, const Reach&) {
-      field->next(source, target);
-    });
-    typename Pass::Total* result = schedule.passes() == 0 ? total : nullptr;
-    if (device.is_cpu()) cpu::run_pass(device, pass, result);
-#ifdef __CUDACC__
-    if (device.is_cuda()) cuda::run_pass(device, pass, result);
-#endif
-    pass.first_step += pass.steps;
-  }
+template <class T>
+constexpr std::optional<NumberType> type_if_number() {
+  if constexpr (Number<T>) return number_type<T>();
+  return std::nullopt;
 }
 
-/// Checks the arguments and runs the steps. Returns whether any cell was computed.
-template <class Shape, class Rule, class Fold, class... In, class... Out, int N>
-bool check_and_step(const Values<In...>& inputs, const Values<Out...>& outputs, const Rule& rule,
-                    const Fold& fold, const StencilOptions<N>& options,
-                    typename Fold::value_type* total) {
+inline namespace TW_DETAIL_MODE {
+
+#ifdef __CUDACC__
+template <class Fold>
+void fold_on_gpu(const Device& device, const void* fold, const void* terms, std::int64_t count,
+                 void* total) {
+  using T = typename Fold::value_type;
+  run_reduce(device, as_box(count), cuda::Element<T>{static_cast<const T*>(terms)},
+             *static_cast<const Fold*>(fold), static_cast<T*>(total));
+}
+
+template <class Pass, bool Fused>
+StencilKernel kernel_of() {
+  if constexpr (!Fused || cuda::kFuses<Pass>) {
+    constexpr cuda::KernelShape kShape = cuda::kernel_shape<Pass, Fused>();
+    return {reinterpret_cast<const void*>(cuda::stencil_kernel<Pass, Fused>), kShape};
+  } else {
+    return {};
+  }
+}
+#endif
+
+template <class Pass>
+StencilCode code_of() {
+  StencilCode code;
+  code.reach = Pass::reach();
+  code.can_step = Pass::kCanStep;
+  code.checks_windows = kChecked;
+  code.reduces = Pass::kReduces;
+  code.sweep_row = cpu::sweep_row<Pass>;
+  if constexpr (Pass::kReduces) code.fold_terms = cpu::fold_terms<decltype(Pass::fold)>;
+#ifdef __CUDACC__
+  code.single = kernel_of<Pass, false>();
+  code.fused = kernel_of<Pass, true>();
+  if constexpr (Pass::kReduces) code.fold_on_gpu = fold_on_gpu<decltype(Pass::fold)>;
+#endif
+  return code;
+}
+
+template <class Shape, class Rule, class Fold, class... In, class... Out, int N, int... K, int... J>
+void erase_and_run(const Values<In...>& inputs, const Values<Out...>& outputs, const Rule& rule,
+                   const Fold& fold, const StencilOptions<N>& options, void* total,
+                   Ints<K...> /*in*/, Ints<J...> /*out*/) {
   using Pass = detail::Pass<Shape, Rule, Values<In...>, Values<Out...>, Fold, kChecked>;
   const auto& first = detail::get<0>(inputs).view;
-  const Device& device = first.device();
-  require_runnable<Rule>("stencil", device);
-  const Domain domain = domain_of(first.shape(), options);
-  require_can_step(Pass::kCanStep, options.steps);
-
-  return [&]<int... K, int... J>(Ints<K...>, Ints<J...>) {
-    const std::array<CheckedInput, Pass::kInputs> read{
-        CheckedInput{untyped(detail::get<K>(inputs).view), !In::kWindowed, Pass::feeder(K)}...};
-    const std::array<Untyped, Pass::kOutputs> written{untyped(detail::get<J>(outputs))...};
-    const bool in_place = check_fields(N, read, written, options.steps);
-    if (domain.updated.empty()) return false;
-    if (options.steps == 0) {
-      for (const CheckedInput& input : read) {
-        if (input.feeder >= 0) copy_cells(input.memory, written[input.feeder], domain.updated);
-      }
-      return false;
-    }
-    FaultLog faults(device, kChecked);
-    const Pass pass{rule,
-                    {{strided(detail::get<K>(inputs).view), detail::get<K>(inputs).outside}...},
-                    make_values(strided(detail::get<J>(outputs))...),
-                    domain,
-                    fold,
-                    faults.data(),
-                    options.first_step};
-    run_steps(device, pass, options.steps, in_place, total);
-    faults.raise(Pass::reach(), N);
-    return true;
-  }(Upto<Pass::kInputs>{}, Upto<Pass::kOutputs>{});
+  require_runnable<Rule>("stencil", first.device());
+  const std::array<StencilInput, Pass::kInputs> read{
+      StencilInput{{untyped(detail::get<K>(inputs).view), !In::kWindowed, Pass::feeder(K)},
+                   type_if_number<typename In::element_type>(),
+                   Bytes::of(detail::get<K>(inputs).outside),
+                   lift(detail::get<K>(inputs).boundary.value_or(options.boundary))}...};
+  const std::array<StencilOutput, Pass::kOutputs> written{StencilOutput{
+      untyped(detail::get<J>(outputs)), type_if_number<typename Out::element_type>()}...};
+  detail::run_call({code_of<Pass>(), N, Bytes::of(rule), Bytes::of(fold), Bytes::of(fold.identity), read,
+               written, domain_of(first.shape(), options), options.steps, options.first_step,
+               options.inject, options.sample, total});
 }
 
 /// `total` receives the reduction, if there is one, and points to memory on the fields' device.
@@ -105,10 +87,8 @@ void run_stencil(const Inputs& inputs, const Outputs& outputs, Shape /*shape*/, 
                  typename Fold::value_type* total) {
   if constexpr (is_well_formed<Rule, Fold>(static_cast<Inputs*>(nullptr),
                                            static_cast<Outputs*>(nullptr))) {
-    if (check_and_step<Shape>(inputs, outputs, rule, fold, options, total)) return;
-    if constexpr (!std::is_same_v<Fold, NoReduction>) {
-      detail::fill({detail::get<0>(inputs).view.device(), total, {1}}, fold.identity);
-    }
+    erase_and_run<Shape>(inputs, outputs, rule, fold, options, total, Upto<kCountOf<Inputs>>{},
+                         Upto<kCountOf<Outputs>>{});
   }
 }
 

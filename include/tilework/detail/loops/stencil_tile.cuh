@@ -8,7 +8,7 @@
 #pragma once
 
 #include "tilework/detail/loops/plane_loader.cuh"
-#include "tilework/detail/loops/reduce_cuda.cuh"
+#include "tilework/detail/loops/fold_block.cuh"
 #include "tilework/detail/loops/stencil_tuning.hpp"
 #include "tilework/detail/loops/writer.cuh"
 
@@ -62,13 +62,11 @@ struct Tiles {
 #pragma unroll 1
       for (int z = 0; z < planes + 2 * kReach.z; ++z) {
         const std::int64_t plane = geometry.corner[0] - kReach.z + z;
-        loader.load(memory<J>() + z * Layout<J>::kCells, Pass::kRank < 3 ? 0
-                                                         : kReach.z == 0
-                                                             ? plane
-                                                             : pass.domain.fold(0, plane));
+        loader.load(memory<J>() + z * Layout<J>::kCells,
+                    kReach.z > 0 ? loader.plane_at(plane) : Supplier{Pass::kRank < 3 ? 0 : plane, false});
       }
     });
-    __pipeline_commit();
+    commit_copies();
   }
 };
 
@@ -100,7 +98,7 @@ struct TileSweep<Pass, Tuning, Ints<K...>> {
     }
   }
 
-  __device__ __forceinline__ static typename Pass::Total run(const Pass& pass,
+  __device__ __forceinline__ static typename Pass::Total sweep(const Pass& pass,
                                                              const BlockGrid& grid) {
     const TileGeometry geometry(pass.domain, grid.corner(Tuning::kHeight, Tuning::kWidth));
     const Index<3>& corner = geometry.corner;
@@ -113,7 +111,7 @@ struct TileSweep<Pass, Tuning, Ints<K...>> {
     const int y =
         Tuning::kHeight == kRows ? 0 : static_cast<int>(threadIdx.x / Tuning::kAcross) * kRows;
     typename Pass::Total total = pass.fold.identity;
-    __pipeline_wait_prior(0);
+    await_copies<0>();
     __syncthreads();
     const std::conditional_t<kSharesRule, Rule, const Rule&> rule = shared_rule;
 
@@ -148,13 +146,5 @@ struct TileSweep<Pass, Tuning, Ints<K...>> {
     return total;
   }
 };
-
-template <class Pass, class Tuning>
-__global__ void __launch_bounds__(Tuning::kThreads, Tuning::kBlocks)
-    tile_kernel(const __grid_constant__ Pass pass, BlockGrid grid, typename Pass::Total* partial) {
-  [[maybe_unused]] const auto total = TileSweep<Pass, Tuning>::run(pass, grid);
-  if constexpr (Pass::kReduces)
-    fold_block<Tuning::kThreads>(pass.fold, total, partial + blockIdx.x);
-}
 
 }  // namespace tilework::detail::cuda

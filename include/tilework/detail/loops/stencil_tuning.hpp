@@ -4,9 +4,8 @@
 #pragma once
 
 #include <cstdint>
-#include <span>
 
-#include "tilework/detail/core/limits.hpp"
+#include "tilework/detail/core/shared_bytes.hpp"
 #include "tilework/detail/loops/plane_layout.hpp"
 #include "tilework/loops/window.hpp"
 
@@ -19,17 +18,21 @@ inline constexpr int kMaxSharedRule = 400;
 struct Demand {
   int rank;
   Reach reach;
-  std::span<const int> sizes;  // Element size of each input, negated for a pointwise input.
+  const int* sizes;  // Element size of each input, negated for a pointwise input.
+  int inputs;
 
   constexpr int bytes(bool windowed_only = false) const {
     int sum = 0;
-    for (const int size : sizes) sum += windowed_only ? max(size, 0) : magnitude(size);
+    for (int k = 0; k < inputs; ++k) sum += windowed_only ? max(sizes[k], 0) : magnitude(sizes[k]);
     return sum;
   }
 };
 
+/// Each method has a header of its own. With fused steps, `tile` stands for stencil_patch.cuh.
+enum class Method { tile, march, direct };
+
 struct Blocking {
-  bool marches = false;
+  Method method = Method::tile;
   int across = 32;  // Number of threads along x; `down` is the number along y.
   int down = 1;
   int columns = 1;  // Cells per thread along x; `rows` is the number along y.
@@ -38,21 +41,23 @@ struct Blocking {
   int blocks = 1;  // Target occupancy in blocks per multiprocessor; it caps registers.
   int levels = 1;  // Number of fused steps.
   int ahead = 0;   // Prefetch distance of a marching block, in planes.
-  int unroll = 1;  // Unroll factor of the march. At 3, queue registers move a third as often.
+  int unroll = 1;  // Unroll factor of the loop along z. At 3, queue registers move a third as often.
 };
 
 /// Number of bytes of shared memory that a block needs for a single sweep.
 constexpr std::int64_t shared_bytes(const Demand& demand, const Blocking& shape) {
+  const bool marches = shape.method == Method::march;
   std::int64_t sum = 0;
-  for (const int signed_size : demand.sizes) {
+  for (int k = 0; k < demand.inputs; ++k) {
+    const int signed_size = demand.sizes[k];
     const int size = magnitude(signed_size);
     const Reach reach = signed_size > 0 ? demand.reach : Reach{};
     const int width = shape.across * shape.columns;
     const int rows = shape.down * shape.rows + 2 * reach.y;
     const int planes =
-        shape.marches ? (reach.is_star ? reach.z : 0) + 1 + shape.ahead : shape.depth + 2 * reach.z;
+        marches ? (reach.is_star ? reach.z : 0) + 1 + shape.ahead : shape.depth + 2 * reach.z;
     sum += std::int64_t{planes} * rows * row_pitch(size, width, reach.x, 0) * size + 128;
-    if (shape.marches)
+    if (marches)
       sum += 8 * max_ragged_cells(size, rows, width + 2 * reach.x, reach.y, reach.x) + 8;
   }
   return sum;
@@ -113,7 +118,7 @@ constexpr Blocking march_shape(const Demand& demand) {
     const int plane = reach.is_star ? shape.rows : (shape.rows + 2 * reach.y) * (2 * reach.x + 1);
     return words * (2 * reach.z + 1) * plane;
   };
-  shape.marches = true;
+  shape.method = Method::march;
   while (queued() > max_queued || shared_bytes(demand, shape) > kMinTileBytes) {
     shape.rows -= 2;
     if (shape.rows == 0) return tile_shape(demand);
@@ -121,12 +126,22 @@ constexpr Blocking march_shape(const Demand& demand) {
   return shape;
 }
 
+constexpr Blocking direct_shape(const Demand& demand) {
+  return {.method = Method::direct,
+          .across = 64,
+          .down = 4,
+          .depth = 16,
+          .blocks = 2,
+          .unroll = demand.bytes() <= 48 ? 2 : 1};
+}
+
 constexpr Blocking single_shape(const Demand& demand) {
   // Keeping a window in registers needs the rule's loops unrolled, and nvcc unrolls only short
   // loops.
   const bool is_small =
       demand.reach.is_star ? demand.reach.widest() <= 8 : demand.reach.taps() <= 45;
-  return demand.reach.z > 0 && is_small ? march_shape(demand) : tile_shape(demand);
+  if (demand.reach.z == 0 || !is_small) return tile_shape(demand);
+  return demand.inputs > 3 ? direct_shape(demand) : march_shape(demand);
 }
 
 /// The blocking for fused steps. A result with one level means that temporal blocking would not
@@ -138,7 +153,7 @@ constexpr Blocking fused_shape(const Demand& demand) {
   if (reach.z > 0) {
     if (!reach.is_star || reach.widest() > 1 || bytes > 16) return {};
     const bool is_narrow = bytes > 4;
-    return {.marches = true,
+    return {.method = Method::march,
             .across = is_narrow ? 32 : 64,
             .down = is_narrow ? 8 : 4,
             .rows = is_narrow ? 4 : 8,
@@ -165,10 +180,10 @@ constexpr Blocking fused_shape(const Demand& demand) {
 /// The chosen blocking, as compile-time constants for a kernel.
 template <class Pass, bool Fused>
 struct Tuning {
-  static constexpr Demand kDemand{Pass::kRank, Pass::reach(), Pass::kSizes};
+  static constexpr Demand kDemand{Pass::kRank, Pass::reach(), Pass::kSizes, Pass::kInputs};
   static constexpr Blocking kBlocking = Fused ? fused_shape(kDemand) : single_shape(kDemand);
 
-  static constexpr bool kMarches = kBlocking.marches;
+  static constexpr Method kMethod = kBlocking.method;
   static constexpr int kAcross = kBlocking.across;
   static constexpr int kThreads = kAcross * kBlocking.down;
   static constexpr int kColumns = kBlocking.columns;

@@ -3,26 +3,11 @@
 // five-point rule.
 #pragma once
 
-#include "tilework/detail/core/launch.cuh"
+#include "tilework/detail/core/block.cuh"
+#include "tilework/detail/loops/kernel_shape.hpp"
 #include "tilework/detail/loops/pass.hpp"
 
 namespace tilework::detail::cuda {
-
-/// The tiling of a launch: the first block's first cell, and the number of blocks along y and x.
-struct BlockGrid {
-  Index<3> origin;
-  unsigned rows;
-  unsigned columns;
-  int depth;  // Number of planes per block.
-
-  /// The first cell of this block, when blocks are `height` and `width` apart.
-  __device__ Index<3> corner(int height, int width) const {
-    const unsigned line = blockIdx.x / columns;
-    return {origin[0] + std::int64_t{line / rows} * depth,
-            origin[1] + std::int64_t{line % rows} * height,
-            origin[2] + std::int64_t{blockIdx.x % columns} * width};
-  }
-};
 
 /// Narrows a distance to 32 bits by clamping it. A distance far beyond any tile acts like the true
 /// one.
@@ -115,7 +100,7 @@ __device__ Cell<Pass::kRank> real_cell(const Pass& pass, Index<3> index, int ste
     const Domain& domain = pass.domain;
 #pragma unroll
     for (int axis = 0; axis < 3; ++axis) {
-      const std::int64_t period = domain.boundary[axis] == Boundary::wrap ? domain.shape[axis] : 0;
+      const std::int64_t period = domain.mode(axis) == Boundary::wrap ? domain.shape[axis] : 0;
       index[axis] += index[axis] < 0 ? period : index[axis] >= period ? -period : 0;
       index[axis] = clamp(index[axis], domain.updated.begin[axis], domain.updated.end[axis] - 1);
     }

@@ -1,6 +1,7 @@
 // CPU scheduling for sparse grids: each task is a range of consecutive blocks.
 #pragma once
 
+#include "tilework/core/array.hpp"
 #include "tilework/detail/core/threads.hpp"
 #include "tilework/detail/loops/vector_loop.hpp"
 #include "tilework/detail/sparse/layout.hpp"

@@ -12,7 +12,7 @@
 #include <bit>
 #include <cstdint>
 
-#include "tilework/detail/loops/range.hpp"
+#include "tilework/detail/loops/indexing.hpp"
 
 namespace tilework::detail::sparse {
 

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "tilework/core.hpp"
+#include "tilework/detail/loops/range.hpp"
 #include "tilework/detail/sparse/layout.hpp"
 
 namespace tilework::detail::sparse {

@@ -13,6 +13,7 @@
 #include "tilework/sparse/field.hpp"
 
 #ifdef __CUDACC__
+#include "tilework/detail/sparse/launch.cuh"
 #include "tilework/detail/sparse/sweep_cuda.cuh"
 #endif
 
@@ -131,7 +132,10 @@ void run_steps(const Grid& grid, const Values<In...>& inputs, const Values<Out..
         options.first_step + step};
     if (device.is_cpu()) host::run_sweep(device, sweep, total);
 #ifdef __CUDACC__
-    if (device.is_cuda()) gpu::run_sweep(device, sweep, total);
+    if (device.is_cuda()) {
+      using Work = std::remove_const_t<decltype(sweep)>;
+      gpu::launch_and_fold(device, gpu::sweep_kernel<Work>, sweep.grid.blocks * gpu::Patch<Work>::kInBlock, sweep, total);
+    }
 #endif
   }
   faults.raise(Form::reach(), N);

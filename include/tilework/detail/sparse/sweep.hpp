@@ -39,6 +39,7 @@ struct Sweep {
   /// subscripts.
   static constexpr bool kRunsAnywhere = kIsHarmless<Rule> || never_traps(Upto<Form::kInputs>{});
 
+  // src/jit/sparse_stencil.cpp lays these members out without knowing their types.
   Rule rule;
   Sources sources;  // For each input, the address of its slot 0 or a BitSource.
   Values<Out*...> targets;

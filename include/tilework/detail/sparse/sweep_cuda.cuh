@@ -193,10 +193,4 @@ __global__ void __launch_bounds__(kThreads, 1)
   }
 }
 
-template <class Sweep>
-void run_sweep(const Device& device, const Sweep& sweep, typename Sweep::Total* total) {
-  launch_and_fold(device, sweep_kernel<Sweep>, sweep.grid.blocks * Patch<Sweep>::kInBlock, sweep,
-                  total);
-}
-
 }  // namespace tilework::detail::sparse::gpu

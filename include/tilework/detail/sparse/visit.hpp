@@ -10,7 +10,7 @@
 #include "tilework/sparse/field.hpp"
 
 #ifdef __CUDACC__
-#include "tilework/detail/sparse/cells_cuda.cuh"
+#include "tilework/detail/sparse/launch.cuh"
 #endif
 
 namespace tilework::detail::sparse {

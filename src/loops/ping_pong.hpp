@@ -46,30 +46,21 @@ class PingPong {
  public:
   /// `reach` is the halo of a whole pass. If it is zero, the field is updated in place in its
   /// output and needs no scratch.
-  template <class T>
-  PingPong(const Device& device, const Domain& domain, const Reach& reach, const Source<T>& input,
-           const Strided<T>& output, std::int64_t passes)
-      : PingPong({device, input.data, domain.shape, input.strides, sizeof(T)},
-                 {device, output.data, domain.shape, output.strides, sizeof(T)}, domain, reach,
-                 passes) {}
+  PingPong(const Untyped& input, const Untyped& output, const Domain& domain, const Reach& reach,
+           std::int64_t passes);
   PingPong(const PingPong&) = delete;
   PingPong& operator=(const PingPong&) = delete;
   ~PingPong();
 
   /// Points `source` and `target` at the buffers of the next pass.
-  template <class T>
-  void next(Source<T>& source, Strided<T>& target) {
-    source.data = static_cast<const T*>(latest_->data);
-    source.strides = latest_->strides;
+  void next(Untyped& source, Untyped& target) {
+    source = *latest_;
     --passes_;
     latest_ = passes_ % 2 == 1 && scratch_.data != nullptr ? &scratch_ : &output_;
-    target = {static_cast<T*>(const_cast<void*>(latest_->data)), latest_->strides};
+    target = *latest_;
   }
 
  private:
-  PingPong(const Untyped& input, const Untyped& output, const Domain& domain, const Reach& reach,
-           std::int64_t passes);
-
   Untyped input_;
   Untyped output_;
   Untyped scratch_{};
@@ -80,8 +71,5 @@ class PingPong {
   Buffer scratch_memory_;
   Buffer saved_;  // The output's original cells in the halo around the box.
 };
-
-/// Copies a box of one array to the same box of another, unless they are the same memory.
-void copy_cells(const Untyped& from, const Untyped& to, const Box<3>& cells);
 
 }  // namespace tilework::detail
