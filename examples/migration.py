@@ -82,10 +82,11 @@ def snapshots(xp: Any, speed: Array, points: Array, amplitudes: Array) -> Array:
 def migrate(xp: Any, shots: int) -> tuple[Array, float]:  # noqa: ANN401
     """Return the image, and the ratio by which the snapshots were compressed."""
     true, smooth = ground(is_smooth=False), ground(is_smooth=True)
+    uniform = np.full(SHAPE, true[0, 0])  # It gives the direct wave, which is no echo.
     image, stored = xp.zeros(SHAPE, "float32"), 0
     for x in np.linspace(RIM, SHAPE[1] - RIM, shots + 2)[1:-1]:
         source = [(RIM + 1.5, x)]
-        echoes = shot_record(xp, true, source) - shot_record(xp, smooth, source)
+        echoes = shot_record(xp, true, source) - shot_record(xp, uniform, source)
         kept = [tw.compress(u, abs_error=1e-4) for u in snapshots(xp, smooth, source, ricker())]
         stored += sum(map(len, kept))
         # The first backward snapshot is one interval before the last forward one.

@@ -99,6 +99,8 @@ class Backend:
         """Convert an array that `_core` will write to. It is never copied."""
         if array is None:
             return None
+        if self.index >= 0 and self.shares_stream and _library_of(type(array)) == self.library.__name__:
+            return self.export(array)  # `_core` checks its device.
         other = backend_of(array)
         if isinstance(other, _ArrayApi) or not hasattr(array, "__dlpack__"):
             raise TypeError(f"cannot write to a {type(array).__name__}; expected a mutable array")
@@ -106,7 +108,7 @@ class Backend:
             raise ValueError(f"the output is on {other}; expected it on {self}")
         if other is HOST and not (array.flags.writeable and _is_native_and_aligned(array)):
             raise ValueError("the output is read-only, unaligned or byte-swapped")
-        return self.as_input(array)
+        return array if type(array) is np.ndarray else self.as_input(array)
 
     def export(self, array: Array) -> Foreign:
         """Convert an array of this backend to an object that one call of `_core` can read."""

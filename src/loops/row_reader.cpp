@@ -9,20 +9,6 @@ namespace {
 
 constexpr std::int64_t kBufferAlignment = 64;
 
-// Copies at least 16 bytes inline. Most rows at the side of a tile are only a few vectors long, for
-// which a call of memcpy costs more than the copy.
-void copy_run(std::byte* to, const std::byte* from, std::int64_t bytes) {
-  if (bytes < 16 || bytes > 256) {
-    std::memcpy(to, from, bytes);
-    return;
-  }
-  for (std::int64_t k = 0; k < bytes - 16; k += 16) {
-    std::memcpy(to + k, from + k, 16);
-    asm("" : "+r"(k));  // This barrier stops the compiler from turning the loop into that call.
-  }
-  std::memcpy(to + bytes - 16, from + bytes - 16, 16);
-}
-
 }  // namespace
 
 RowReader::RowReader(const StencilPass& pass, std::size_t input)
@@ -48,83 +34,71 @@ std::int64_t RowReader::buffer_bytes(const Parts& parts) const {
 void RowReader::start(const Parts& parts, std::byte* buffer) {
   for (int k = 0; k < kParts; ++k) {
     if (!needs_copy(parts[k])) {
-      sources_[k] = {current_.at({}), current_.strides[0], current_.strides[1], {}, -1, {}};
+      sources_[k] = {current_.at({}), current_.strides[0], current_.strides[1], {}, kMaxIndex};
       continue;
     }
     const Box<3> cells = grown(parts[k], reach_);
     const Untyped copy = covering(buffer, cells, bytes_);
-    sources_[k] = {copy.at({}), copy.strides[0], copy.strides[1], cells, 0, cells.begin};
+    sources_[k] = {copy.at({}), copy.strides[0], copy.strides[1], cells, cells.begin[0]};
     buffer += round_up(cells.size() * bytes_, kBufferAlignment);
   }
 }
 
-void RowReader::copy_rows(Source& source, const Index<3>& first) const {
-  const Box<3>& cells = source.cells;
-  const std::int64_t needed =
-      (first[0] + reach_.z - cells.begin[0]) * (cells.end[1] - cells.begin[1]) +
-      (first[1] + reach_.y - cells.begin[1]);
-  for (Index<3>& next = source.next; source.rows_copied <= needed; ++source.rows_copied) {
-    std::byte* to =
-        source.origin + (next[0] * source.plane + next[1] * source.row + next[2]) * bytes_;
-    if (bytes_ == 4) {
-      copy_row<4>(next, source.row, to);
-    } else if (bytes_ == 8) {
-      copy_row<8>(next, source.row, to);
-    } else {
-      copy_row<0>(next, source.row, to);
-    }
-    if (++next[1] < cells.end[1]) continue;
-    next[1] = cells.begin[1];
-    ++next[0];
-  }
+void RowReader::copy_plane(const Source& source) {
+  if (bytes_ == 4) return copy_rows<4>(source);
+  if (bytes_ == 8) return copy_rows<8>(source);
+  copy_rows<0>(source);
 }
 
 // `Bytes` is the size of a cell, or 0 if it is known only at run time.
 template <int Bytes>
-void RowReader::copy_row(const Index<3>& first, std::int64_t count, std::byte* to) const {
+void RowReader::copy_rows(const Source& source) {
   const std::int64_t bytes = Bytes > 0 ? Bytes : bytes_;
-  const auto fill_outside = [&](std::int64_t begin, std::int64_t end) {
-    for (std::int64_t k = begin; k < end; ++k) std::memcpy(to + k * bytes, input_.outside.data, bytes);
-  };
-  const auto is_held = [&](int axis, std::int64_t position) {
-    return held_.begin[axis] <= position && position < held_.end[axis];
-  };
-  const auto supplier = [&](int axis, std::int64_t position) {
-    return is_held(axis, position) ? Supplier{position, false}
-                                   : supplier_of(position, original_.shape[axis], input_.boundary[axis]);
-  };
-  const Supplier plane = supplier(0, first[0]);
-  const Supplier row = supplier(1, first[1]);
-  if (!is_held(0, plane.cell) || !is_held(1, row.cell)) {
-    if ((plane.cell < 0 && !is_held(0, first[0])) || (row.cell < 0 && !is_held(1, first[1])))
-      return fill_outside(0, count);
-    for (std::int64_t k = 0; k < count; ++k)
-      copy_cell({first[0], first[1], first[2] + k}, to + k * bytes);
-    return;
-  }
-
-  const bool is_negated = plane.is_negated != row.is_negated;
-  const std::byte* from = current_.at({plane.cell, row.cell, 0});
+  const std::int64_t z = source.next_plane;
+  const std::int64_t first = source.cells.begin[2];
+  const std::int64_t count = source.row;
   const std::int64_t step = current_.strides[2] * bytes;
-  const std::int64_t begin = clamp(held_.begin[2] - first[2], 0, count);
-  const std::int64_t end = clamp(held_.end[2] - first[2], begin, count);
-  if (step == bytes) {
-    copy_run(to + begin * bytes, from + (first[2] + begin) * bytes, (end - begin) * bytes);
-  } else {
-    for (std::int64_t k = begin; k < end; ++k)
-      std::memcpy(to + k * bytes, from + (first[2] + k) * step, bytes);
+  const void* const outside = input_.outside.data;
+
+  // The columns from `begin` up to `end` are held.
+  const std::int64_t begin = clamp(held_.begin[2] - first, 0, count);
+  const std::int64_t end = clamp(held_.end[2] - first, begin, count);
+  beyond_.clear();
+  for (std::int64_t k = 0; k < begin; ++k) beyond_.push_back({k, supplier(2, first + k)});
+  for (std::int64_t k = end; k < count; ++k) beyond_.push_back({k, supplier(2, first + k)});
+
+  const Supplier plane = supplier(0, z);
+  for (std::int64_t y = source.cells.begin[1]; y < source.cells.end[1]; ++y) {
+    std::byte* const to = source.origin + (z * source.plane + y * count + first) * bytes;
+    const Supplier row = supplier(1, y);
+    if ((plane.cell < 0 && !is_held(0, z)) || (row.cell < 0 && !is_held(1, y))) {
+      for (std::int64_t k = 0; k < count; ++k) std::memcpy(to + k * bytes, outside, bytes);
+      continue;
+    }
+    if (!is_held(0, plane.cell) || !is_held(1, row.cell)) {
+      for (std::int64_t k = 0; k < count; ++k) copy_cell({z, y, first + k}, to + k * bytes);
+      continue;
+    }
+    const std::byte* const from = current_.at({plane.cell, row.cell, 0});
+    if (step == bytes) {
+      copy_run(to + begin * bytes, from + (first + begin) * bytes, (end - begin) * bytes);
+    } else {
+      for (std::int64_t k = begin; k < end; ++k)
+        std::memcpy(to + k * bytes, from + (first + k) * step, bytes);
+    }
+    const bool is_negated = plane.is_negated != row.is_negated;
+    if (is_negated) negate(to + begin * bytes, end - begin);
+    for (const auto& [k, column] : beyond_) {
+      if (column.cell < 0) {
+        std::memcpy(to + k * bytes, outside, bytes);
+      } else if (!is_held(2, column.cell)) {
+        copy_cell({z, y, first + k}, to + k * bytes);
+      } else {
+        std::memcpy(to + k * bytes, from + column.cell * step, bytes);
+        if (is_negated != column.is_negated) negate(to + k * bytes, 1);
+      }
+    }
   }
-  if (is_negated) negate(to + begin * bytes, end - begin);
-  const auto copy_beyond = [&](std::int64_t k) {
-    const Supplier column = supplier_of(first[2] + k, original_.shape[2], input_.boundary[2]);
-    if (column.cell < 0) return fill_outside(k, k + 1);
-    if (!is_held(2, column.cell))
-      return copy_cell({first[0], first[1], first[2] + k}, to + k * bytes);
-    std::memcpy(to + k * bytes, from + column.cell * step, bytes);
-    if (is_negated != column.is_negated) negate(to + k * bytes, 1);
-  };
-  for (std::int64_t k = 0; k < begin; ++k) copy_beyond(k);
-  for (std::int64_t k = end; k < count; ++k) copy_beyond(k);
 }
 
 // Copies a cell whose supplier is not held. It is outside the updated box, so it still has its value

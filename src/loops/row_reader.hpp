@@ -4,18 +4,34 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
+#include <vector>
 
 #include "loops/stencil_pass.hpp"
 #include "tilework/detail/loops/row_writer.hpp"
 
 namespace tilework::detail::cpu {
 
+/// A memcpy that copies short runs inline. The end of a row is only a few vectors long, for
+/// which a call of memcpy costs more than the copy.
+inline void copy_run(std::byte* to, const std::byte* from, std::int64_t bytes) {
+  if (bytes < 16 || bytes > 256) {
+    std::memcpy(to, from, bytes);
+    return;
+  }
+  for (std::int64_t k = 0; k < bytes - 16; k += 16) {
+    std::memcpy(to + k, from + k, 16);
+    asm("" : "+r"(k));  // This barrier stops the compiler from turning the loop into that call.
+  }
+  std::memcpy(to + bytes - 16, from + bytes - 16, 16);
+}
+
 /// The cells of a sweep are divided into an interior and a slab on each of its six sides.
 inline constexpr int kParts = 7;
 using Parts = std::array<Box<3>, kParts>;
 
-/// Provides row segments together with their halos. Where a part's windows stay within the array it
-/// points into the array. Otherwise it copies the part and its halo to a buffer, each row once and
+/// Provides the parts of a sweep together with their halos. Where a part's windows stay within the array it
+/// points into the array. Otherwise it copies the part and its halo to a buffer, each plane once and
 /// only just before it is needed.
 class RowReader {
  public:
@@ -34,12 +50,12 @@ class RowReader {
   /// The bytes of buffer that start() needs for these parts.
   std::int64_t buffer_bytes(const Parts& parts) const;
 
-  /// Begins a sweep, in which each part's rows are read in C order.
+  /// Begins a sweep, in which each part's planes are read in order.
   void start(const Parts& parts, std::byte* buffer);
 
-  RowInput read(int part, const Index<3>& first) {
+  RowField read(int part, const Index<3>& first) {
     Source& source = sources_[part];
-    if (source.rows_copied >= 0) copy_rows(source, first);
+    for (; source.next_plane <= first[0] + reach_.z; ++source.next_plane) copy_plane(source);
     return {source.origin + (first[0] * source.plane + first[1] * source.row + first[2]) * bytes_,
             source.plane, source.row};
   }
@@ -57,15 +73,27 @@ class RowReader {
     std::byte* origin;  // The address that cell (0, 0, 0) would have.
     std::int64_t plane;
     std::int64_t row;
-    Box<3> cells;              // The part and its halo.
-    std::int64_t rows_copied;  // It is -1 if the cells are read in place.
-    Index<3> next;             // The first cell of the next row to copy.
+    Box<3> cells;             // The part and its halo.
+    std::int64_t next_plane;  // The next plane to copy. It is never reached if there is no copy.
+  };
+
+  // A column that is not held.
+  struct Beyond {
+    std::int64_t column;  // It counts from the start of the copied row.
+    Supplier supplier;
   };
 
   bool needs_copy(const Box<3>& part) const;
-  void copy_rows(Source& source, const Index<3>& first) const;
+  bool is_held(int axis, std::int64_t position) const {
+    return held_.begin[axis] <= position && position < held_.end[axis];
+  }
+  Supplier supplier(int axis, std::int64_t position) const {
+    if (is_held(axis, position)) return {position, false};
+    return supplier_of(position, original_.shape[axis], input_.boundary[axis]);
+  }
+  void copy_plane(const Source& source);
   template <int Bytes>
-  void copy_row(const Index<3>& first, std::int64_t count, std::byte* to) const;
+  void copy_rows(const Source& source);
   void copy_cell(Index<3> cell, std::byte* to) const;
   void negate(std::byte* cells, std::int64_t count) const;
 
@@ -76,6 +104,7 @@ class RowReader {
   Untyped current_;
   Box<3> held_;
   std::array<Source, kParts> sources_;
+  std::vector<Beyond> beyond_;
 };
 
 }  // namespace tilework::detail::cpu

@@ -1,5 +1,5 @@
-// A stencil's passes on the CPU, with cache blocking. Threads take tiles, and sweep them a row
-// segment at a time. Fused steps use temporal blocking with overlapped tiles: a thread sweeps its
+// A stencil's passes on the CPU, with cache blocking. Threads take tiles, and sweep them a plane at
+// a time: the middles of the rows together, and their ends together. Fused steps use temporal blocking with overlapped tiles: a thread sweeps its
 // tile and a margin several times, ping-ponging between two private buffers that stay in cache. The
 // margin shrinks with each step.
 
@@ -22,7 +22,7 @@ constexpr int kSimdCells = 8;
 // A row with a shorter interior is copied whole, which costs less than sweeping it in three parts.
 constexpr int kMinInteriorCells = 48;
 
-enum Part { left, right, front, back, top, bottom, middle };
+enum Part { left, right, front, back, top, middle, bottom };
 
 // Number of bytes in one cell, summed over all inputs or over the windowed ones.
 std::int64_t input_bytes(const StencilPass& pass, bool windowed_only = false) {
@@ -45,8 +45,8 @@ double cache_used(const StencilPass& pass) {
 }
 
 // Divides `cells` into the parts around `interior`. The middle of a row is a whole number of
-// vectors, aligned as well as the row is.
-Parts divided(const Box<3>& cells, const Box<3>& interior) {
+// vectors, which are aligned if one that starts in column `aligned` is.
+Parts divided(const Box<3>& cells, const Box<3>& interior, std::int64_t aligned) {
   Box<3> inner;
   for (int axis = 0; axis < 3; ++axis) {
     inner.begin[axis] = clamp(interior.begin[axis], cells.begin[axis], cells.end[axis]);
@@ -57,7 +57,7 @@ Parts divided(const Box<3>& cells, const Box<3>& interior) {
   if (end - begin < min<std::int64_t>(cells.shape()[2], kMinInteriorCells)) {
     begin = end = cells.end[2];
   } else {
-    begin = cells.begin[2] + round_up(begin - cells.begin[2], kSimdCells);
+    if (begin > cells.begin[2]) begin += (aligned - begin) & (kSimdCells - 1);
     if (end < cells.end[2]) end -= (end - begin) % kSimdCells;
   }
   Parts parts;
@@ -76,7 +76,7 @@ Parts divided(const Box<3>& cells, const Box<3>& interior) {
 class Sweeper {
  public:
   static int scratch_parts(const StencilPass& pass) {
-    return kFirstStepBuffer + 2 * static_cast<int>(pass.targets.size());
+    return buffer_of(pass.targets.size(), 0);
   }
 
   Sweeper(const StencilPass& pass, ThreadScratch& scratch, int thread, void* total)
@@ -99,7 +99,7 @@ class Sweeper {
       const Box<3> cells = region(tile, pass_.steps - 1 - step);
       std::vector<Untyped> buffers;
       for (const Untyped& target : pass_.targets) {
-        const int part = kFirstStepBuffer + 2 * static_cast<int>(buffers.size()) + step % 2;
+        const int part = buffer_of(buffers.size(), step % 2);
         buffers.push_back(
             covering(take(widest.size() * target.cell_bytes, part), widest, target.cell_bytes));
       }
@@ -113,7 +113,10 @@ class Sweeper {
   }
 
  private:
-  enum { kCopies, kTerms, kFirstStepBuffer };  // NOLINT(readability-identifier-naming)
+  // The parts of the thread's scratch. Each output has two for fused steps, and two for rows' ends.
+  static constexpr int kCopies = 0;
+  static constexpr int kTerms = 1;
+  static int buffer_of(std::size_t output, int which) { return 2 + 4 * static_cast<int>(output) + which; }
 
   std::byte* take(std::int64_t bytes, int part) {
     return scratch_.take<std::byte>(thread_, bytes, part);
@@ -133,10 +136,20 @@ class Sweeper {
     return cells;
   }
 
+  // Returns a column in which the first input's vectors are aligned, if all its rows have one and
+  // the cells before it make half a vector or a whole one. Otherwise it returns the first column.
+  std::int64_t aligned_column(const Box<3>& cells) const {
+    const Untyped& memory = pass_.sources[0];
+    const auto address = reinterpret_cast<std::uintptr_t>(memory.at(cells.begin));
+    const bool is_halfway = address / memory.cell_bytes % kSimdCells == kSimdCells / 2 &&
+                            (memory.strides[0] | memory.strides[1]) % kSimdCells == 0;
+    return cells.begin[2] + (is_halfway ? kSimdCells / 2 : 0);
+  }
+
   Parts start_reading(const Box<3>& cells) {
     Box<3> interior = cells;
     for (const RowReader& reader : readers_) interior = overlap(interior, reader.interior());
-    const Parts parts = divided(cells, interior);
+    const Parts parts = divided(cells, interior, aligned_column(cells));
     std::int64_t bytes = 0;
     for (const RowReader& reader : readers_) bytes += reader.buffer_bytes(parts);
     std::byte* buffer = take(bytes, kCopies);
@@ -148,86 +161,136 @@ class Sweeper {
   }
 
   // Results go through a buffer only if they are strided or streamed. An output that is also an
-  // input is not streamed, because its lines have just been read. Returns whether any is buffered.
-  bool start_writing(const std::vector<Untyped>& targets, bool streams) {
-    bool is_any_buffered = false;
+  // input is not streamed, because its lines have just been read.
+  void start_writing(const Parts& parts, const std::vector<Untyped>& targets, bool streams) {
+    streams_ = streams;
+    is_buffered_ = false;
+    const std::int64_t ends = parts[middle].shape()[2] == 0 ? 0 : parts[left].shape()[2] + parts[right].shape()[2];
     for (std::size_t j = 0; j < targets.size(); ++j) {
       const auto is_target = [&](const Untyped& source) { return source.data == targets[j].data; };
       if (targets[j].strides[2] == 1 &&
           (!streams || std::any_of(pass_.sources.begin(), pass_.sources.end(), is_target))) {
         continue;
       }
-      writers_[j] = std::make_unique<RowWriter>(targets[j].cell_bytes, buffered_cells(pass_));
-      is_any_buffered = true;
+      writers_[j] = std::make_unique<RowWriter>(targets[j].cell_bytes, buffered_cells(pass_) + ends);
+      is_buffered_ = true;
     }
-    return is_any_buffered;
   }
 
   void sweep(const Box<3>& cells, const std::vector<Untyped>& targets, int step, bool streams) {
     const Parts parts = start_reading(cells);
-    const Box<3>& inner = parts[middle];
-    const bool is_buffered = start_writing(targets, streams);
-    const std::int64_t length =
-        is_buffered || call_.code.reduces ? buffered_cells(pass_) : cells.shape()[2];
-    std::byte* terms = call_.code.reduces ? take(length * call_.identity.size, kTerms) : nullptr;
-    RowSegment segment{call_.rule.data, pass_.fault, inputs_.data(),          outputs_.data(),
-                       nullptr,         {},          pass_.first_step + step, 0};
-
-    // Rows are split at these positions, so that each segment is in one part and none wraps around.
-    const std::int64_t cuts[] = {0, pass_.domain.shape[2], inner.begin[2], inner.end[2]};
+    start_writing(parts, targets, streams);
+    segment_ = {call_.rule.data, pass_.fault, inputs_.data(), outputs_.data(), nullptr, {},
+                pass_.first_step + step, 0, 0};
+    if (call_.code.reduces) segment_.terms = take(buffered_cells(pass_) * call_.identity.size, kTerms);
     for (std::int64_t z = cells.begin[0]; z < cells.end[0]; ++z) {
-      for (std::int64_t y = cells.begin[1]; y < cells.end[1]; ++y) {
-        const Part between = z < inner.begin[0]   ? front
-                             : z >= inner.end[0]  ? back
-                             : y < inner.begin[1] ? top
-                             : y >= inner.end[1]  ? bottom
-                                                  : middle;
-        for (std::int64_t first = cells.begin[2]; first < cells.end[2]; first += length) {
-          const std::int64_t end = min(first + length, cells.end[2]);
-          for (std::size_t j = 0; j < targets.size(); ++j) {
-            void* cell = targets[j].at({z, y, first});
-            outputs_[j] =
-                writers_[j] ? writers_[j]->start(cell, targets[j].strides[2], streams) : cell;
-          }
-          for (std::int64_t x = first; x < end; x += segment.count) {
-            segment.count = end - x;
-            for (const std::int64_t cut : cuts) {
-              if (cut > x) segment.count = min(segment.count, cut - x);
-            }
-            if (terms != nullptr) segment.terms = terms + (x - first) * call_.identity.size;
-            compute(segment, x < inner.begin[2] ? left : x >= inner.end[2] ? right : between,
-                    {z, y, x});
-          }
-          if (is_buffered) {
-            finish(end - first, end < cells.end[2] ? Index<3>(z, y, end)
-                                                   : Index<3>(z, y + 1, cells.begin[2]));
-          }
-          if (terms != nullptr) call_.code.fold_terms(call_.fold.data, terms, end - first, total_);
-        }
+      Parts plane;
+      for (int part = 0; part < kParts; ++part) {
+        plane[part] = overlap(parts[part], {{z, cells.begin[1], cells.begin[2]},
+                                            {z + 1, cells.end[1], cells.end[2]}});
+      }
+      if (is_buffered_) {
+        sweep_buffered(plane, targets);
+      } else {
+        // The ends of the rows come last, when they are in cache.
+        for (int part = front; part < front + kParts; ++part)
+          sweep_directly(part % kParts, plane[part % kParts], targets);
       }
     }
   }
 
-  // Runs the rule on a segment, and moves the outputs' cursors past it.
-  void compute(RowSegment& segment, Part part, const Index<3>& first) {
-    for (std::size_t k = 0; k < readers_.size(); ++k) inputs_[k] = readers_[k].read(part, first);
-    segment.first = first;
-    for (int axis = 0; axis < 3 && pass_.steps > 1; ++axis)
-      segment.first[axis] = pass_.domain.unwrapped(axis, first[axis]);
-    call_.code.sweep_row(segment);
-    for (std::size_t j = 0; j < outputs_.size(); ++j) {
-      outputs_[j] =
-          static_cast<std::byte*>(outputs_[j]) + segment.count * pass_.targets[j].cell_bytes;
+  // Calls `visit(first)` for each segment of up to `max_cells` cells and `max_rows` rows. None
+  // crosses an end of the array, where periodic images begin.
+  template <class Visit>
+  void each_segment(const Box<3>& cells, std::int64_t max_cells, std::int64_t max_rows,
+                    const Visit& visit) {
+    if (cells.empty()) return;
+    const auto length = [&](int axis, std::int64_t first, std::int64_t most) {
+      const std::int64_t size = pass_.domain.shape[axis];
+      const std::int64_t end = first < 0 ? 0 : first < size ? size : kMaxIndex;
+      return min(most, min(end, cells.end[axis]) - first);
+    };
+    max_rows = clamp(max_cells / cells.shape()[2], 1, max_rows);
+    for (std::int64_t y = cells.begin[1]; y < cells.end[1]; y += segment_.rows) {
+      segment_.rows = length(1, y, max_rows);
+      for (std::int64_t x = cells.begin[2]; x < cells.end[2]; x += segment_.count) {
+        segment_.count = length(2, x, max_cells);
+        visit(Index<3>(cells.begin[0], y, x));
+      }
     }
   }
 
-  // Writes the buffered results, and meanwhile prefetches the inputs of the segment at `next`.
-  void finish(std::int64_t count, const Index<3>& next) {
-    for (std::size_t k = 0; k < readers_.size(); ++k) ahead_[k] = readers_[k].ahead(next);
-    std::span<const Ahead> ahead = ahead_;
-    for (const auto& writer : writers_) {
-      if (writer) writer->finish(count, std::exchange(ahead, {}));
+  // Runs the rule on the segment at `first`, whose outputs have been set.
+  void compute(int part, const Index<3>& first) {
+    for (std::size_t k = 0; k < readers_.size(); ++k) inputs_[k] = readers_[k].read(part, first);
+    segment_.first = first;
+    for (int axis = 0; axis < 3 && pass_.steps > 1; ++axis)
+      segment_.first[axis] = pass_.domain.unwrapped(axis, first[axis]);
+    call_.code.sweep_row(segment_);
+    if (call_.code.reduces)
+      call_.code.fold_terms(call_.fold.data, segment_.terms, segment_.rows * segment_.count, total_);
+  }
+
+  void sweep_directly(int part, const Box<3>& cells, const std::vector<Untyped>& targets) {
+    const std::int64_t max_cells = call_.code.reduces ? buffered_cells(pass_) : kMaxIndex;
+    each_segment(cells, max_cells, kMaxIndex, [&](const Index<3>& first) {
+      for (std::size_t j = 0; j < targets.size(); ++j)
+        outputs_[j] = {targets[j].at(first), 0, targets[j].strides[1]};
+      compute(part, first);
+    });
+  }
+
+  // The ends of the rows are computed first and set aside, so that each row is written in one run.
+  void sweep_buffered(const Parts& plane, const std::vector<Untyped>& targets) {
+    if (plane[middle].shape()[2] == 0) return sweep_rows(left, plane[left], {}, {}, targets);
+    for (const Part end : {left, right}) {
+      ends_[end] = targets;
+      for (std::size_t j = 0; j < targets.size(); ++j) {
+        if (!writers_[j]) continue;
+        const std::int64_t bytes = targets[j].cell_bytes;
+        ends_[end][j] = covering(take(plane[end].size() * bytes, buffer_of(j, 2 + end)), plane[end], bytes);
+      }
+      sweep_directly(end, plane[end], ends_[end]);
     }
+    for (int part = front; part < kParts; ++part)
+      sweep_rows(part, plane[part], plane[left].shape()[2], plane[right].shape()[2], targets);
+  }
+
+  // Sweeps a row at a time, and joins to each the cells of its ends that were set aside.
+  void sweep_rows(int part, const Box<3>& cells, std::int64_t left_cells, std::int64_t right_cells,
+                  const std::vector<Untyped>& targets) {
+    each_segment(cells, buffered_cells(pass_), 1, [&](const Index<3>& first) {
+      const std::int64_t end = first[2] + segment_.count;
+      const std::int64_t before = first[2] == cells.begin[2] ? left_cells : 0;
+      const std::int64_t after = end == cells.end[2] ? right_cells : 0;
+      const Index<3> start{first[0], first[1], first[2] - before};
+      for (std::size_t j = 0; j < targets.size(); ++j) {
+        outputs_[j].first = targets[j].at(first);
+        if (!writers_[j]) continue;
+        const std::int64_t bytes = targets[j].cell_bytes;
+        auto* row = static_cast<std::byte*>(
+            writers_[j]->start(targets[j].at(start), targets[j].strides[2], streams_));
+        outputs_[j].first = row + before * bytes;
+        if (before > 0) copy_run(row, ends_[left][j].at(start), before * bytes);
+        if (after > 0) {
+          copy_run(row + (end - start[2]) * bytes, ends_[right][j].at({first[0], first[1], end}),
+                   after * bytes);
+        }
+      }
+      compute(part, first);
+
+      // While the results are written, later inputs are prefetched. In a volume they are a whole
+      // plane ahead, so that the ends of its rows are in cache when they are computed.
+      const Index<3> next = call_.code.reach.z > 0 ? Index<3>(start[0] + 1, start[1], start[2])
+                            : end < cells.end[2]
+                                ? Index<3>(first[0], first[1], end)
+                                : Index<3>(first[0], first[1] + 1, cells.begin[2] - left_cells);
+      for (std::size_t k = 0; k < readers_.size(); ++k) ahead_[k] = readers_[k].ahead(next);
+      std::span<const Ahead> ahead = ahead_;
+      for (const auto& writer : writers_) {
+        if (writer) writer->finish(end + after - start[2], std::exchange(ahead, {}));
+      }
+    });
   }
 
   const StencilPass& pass_;
@@ -236,10 +299,14 @@ class Sweeper {
   int thread_;
   void* total_;
   std::vector<RowReader> readers_;
-  std::vector<RowInput> inputs_;
-  std::vector<void*> outputs_;
+  std::vector<RowField> inputs_;
+  std::vector<RowField> outputs_;
   std::vector<Ahead> ahead_;
   std::vector<std::unique_ptr<RowWriter>> writers_;  // Null for an output that is written in place.
+  std::vector<Untyped> ends_[2];
+  RowSegment segment_ = {};
+  bool streams_ = false;
+  bool is_buffered_ = false;
 };
 
 }  // namespace

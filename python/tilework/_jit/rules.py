@@ -26,6 +26,10 @@ NUMBER_TYPES = (
 _NUMBERS = (float, int, np.floating, np.integer, np.bool_)
 
 
+# The types of array that have been seen to need no conversion, which saves microseconds in a call.
+_plain_arrays: set[type] = set()
+
+
 class Compiled(Protocol):
     program: Program
 
@@ -123,6 +127,10 @@ class Call:
             return kind
         mark = argument if kind is Marked else None
         array = argument if mark is None else mark.array
+        if type(array) in _plain_arrays and array.ndim > 0:
+            self.arrays.append(array)
+            self.marks.append(mark)
+            return "array", type_name(array.dtype), mark is not None and mark.is_fixed, False
         is_grid = type(array) is SparseGrid
         if is_grid or (hasattr(array, "dtype") and not isinstance(array, type)):
             if is_grid:
@@ -134,6 +142,8 @@ class Call:
                 if array.ndim == 0:
                     return self._sort(array.item())
                 dtype = type_name(array.dtype)
+                if type(array).__module__ in ("numpy", "cupy", "torch"):
+                    _plain_arrays.add(type(array))
             self.arrays.append(array)
             self.marks.append(mark)
             return "array", dtype, is_grid or (mark is not None and mark.is_fixed), is_grid

@@ -32,6 +32,7 @@ class _Compiled:
         self.traced = form, feeders, _ = traced(rule, call, rank, steps is not None, out, reduce)
         self.program = program = form.program
         self.input_types = [dtype.name for dtype in form.inputs]
+        self._edges: tuple[object, bytes] = None, b""  # Those of the latest call.
         self.no_outputs = [None] * len(form.outputs)
         _check_window(rule, program.radii, program.is_star)
         units = [sources.dense_on_cpu(form) if backend.index < 0 else sources.dense_on_gpu(form)]
@@ -49,6 +50,13 @@ class _Compiled:
 
     def edges(self, call: Call, mode: Hashable, cval: float) -> bytes:
         """Pack the conditions of each input, and then those of the whole call."""
+        key = mode, cval, *[mark and mark[2:] for mark in call.marks]
+        latest = self._edges
+        if key != latest[0]:
+            latest = self._edges = key, self._packed_edges(call, mode, cval)
+        return latest[1]
+
+    def _packed_edges(self, call: Call, mode: Hashable, cval: float) -> bytes:
         rank = self.program.rank
         parts = []
         for mark, dtype, is_pointwise in zip(
@@ -180,9 +188,10 @@ def stencil(
         key, call, lambda: _Compiled(rule, call, backend, steps, fuses, types, reduce)
     )
     points = _point_arguments(compiled, backend, shape, inject, sample) if inject or sample else ((), ())
+    usual = type(first) if backend.shares_stream else None  # `_core` checks these arrays' devices.
     made = compiled.code.run(
         backend.target,
-        [backend.as_input(array) for array in call.arrays],
+        [backend.export(a) if type(a) is usual else backend.as_input(a) for a in call.arrays],
         [backend.as_output(array) for array in given] if given else compiled.no_outputs,
         compiled.program.pack(call.numbers),
         compiled.edges(call, mode if isinstance(mode, str) else hashable(mode), cval),

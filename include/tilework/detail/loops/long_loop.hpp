@@ -37,20 +37,21 @@ void each_cell(VectorBytes<Bytes> /*vector*/, std::int64_t count, const Body& bo
   for (std::int64_t k = done; k < count; ++k) body(k);
 }
 
-// `vectorised_long(loop)` is like vectorised(), but calls `loop(VectorBytes)`. "no-tree-ter" stops
+// `vectorised_long(loop, count)` is like vectorised(), but calls `loop(VectorBytes)`, with vectors that
+// suit rows of `count` cells. "no-tree-ter" stops
 // GCC from serialising the four sums again. Before GCC 12, that attribute would drop the user's
 // flags.
 #if !defined(__x86_64__) || __GNUC__ < 12 || defined(__clang__) || !defined(__OPTIMIZE__) || \
     defined(__CUDA_ARCH__)
 template <class Loop>
-void vectorised_long(const Loop& loop) {
+void vectorised_long(const Loop& loop, [[maybe_unused]] std::int64_t count) {
   vectorised([&] { loop(VectorBytes<0>{}); });
 }
 #elif defined(__AVX2__)
 inline namespace as_built {
 
 template <class Loop>
-__attribute__((optimize("no-tree-ter"), flatten, noinline)) void vectorised_long(const Loop& loop) {
+__attribute__((optimize("no-tree-ter"), flatten, noinline)) void vectorised_long(const Loop& loop, [[maybe_unused]] std::int64_t count) {
   loop(VectorBytes<32>{});
 }
 
@@ -73,9 +74,9 @@ run_long_with_avx512(const Loop& loop) {
 }
 
 template <class Loop>
-void vectorised_long(const Loop& loop) {
+void vectorised_long(const Loop& loop, [[maybe_unused]] std::int64_t count) {
   // Every processor with one of AVX-512 BW, DQ and VL has the other two.
-  if (__builtin_cpu_supports("avx512bw")) return run_long_with_avx512(loop);
+  if (count >= 16 && __builtin_cpu_supports("avx512bw")) return run_long_with_avx512(loop);
   if (__builtin_cpu_supports("avx2")) return run_long_with_avx2(loop);
   loop(VectorBytes<0>{});
 }

@@ -1,4 +1,4 @@
-// The part of a CPU stencil that depends on the rule: a vectorised loop over a segment of a row.
+// The part of a CPU stencil that depends on the rule: a vectorised loop over some rows of a plane.
 // src/loops/stencil_cpu.cpp does the rest.
 #pragma once
 
@@ -12,50 +12,64 @@ namespace tilework::detail::cpu {
 /// A sweep with up to this many taps is memory-bound, and one with more is compute-bound.
 inline constexpr int kMaxShortTaps = 9;
 
-/// An input's cells in a segment, which are contiguous, and the strides to the neighbouring planes
-/// and rows. The cells that the windows reach are there too.
-struct RowInput {
-  const void* first;
+/// A field's first cell in a segment, and the strides to the neighbouring planes and rows. Its rows
+/// are contiguous, and the cells that the windows reach are there too.
+struct RowField {
+  void* first;
   std::int64_t plane;
   std::int64_t row;
 };
 
+/// The same `count` columns of some consecutive rows.
 struct RowSegment {
   const void* rule;
   Fault* fault;
-  const RowInput* inputs;
-  void* const* outputs;  // Each is contiguous.
-  void* terms;           // Receives each cell's term of the reduction.
+  const RowField* inputs;
+  const RowField* outputs;
+  void* terms;  // Receives each cell's term of the reduction, in C order.
   Index<3> first;
   std::int64_t step;
+  std::int64_t rows;
   std::int64_t count;
+};
+
+template <class T>
+struct WindowRow {
+  WindowRow(const RowField& field, std::int64_t y)
+      : first(static_cast<const T*>(field.first) + y * field.row), plane(field.plane), row(field.row) {}
+
+  const T* first;
+  std::int64_t plane;
+  std::int64_t row;
 };
 
 template <class Pass, int Bytes, int... K, int... J>
 void apply_rule(VectorBytes<Bytes> vector, const RowSegment& segment, Ints<K...> /*inputs*/,
                 Ints<J...> /*outputs*/) {
-  // No store can alias these copies, so they stay in registers.
   using Rule = decltype(Pass::rule);
   const LocalCopy<Rule> rule = *static_cast<const Rule*>(segment.rule);
-  const Cell<Pass::kRank> first{lower<Pass::kRank>(segment.first), segment.step};
-  Fault* const fault = segment.fault;
-  auto* const terms = static_cast<typename Pass::Total*>(segment.terms);
-  [&](const auto... inputs) {
-    [&](typename Pass::template OutputType<J>*... outputs) {
-      constexpr int kCellBytes = sizeof(typename Pass::template InputType<0>);
-      each_cell<kCellBytes>(vector, segment.count, [&](std::int64_t k) {
-        Cell<Pass::kRank> cell = first;
-        cell.index[Pass::kRank - 1] += k;
-        const auto results = Pass::evaluate(
-            rule, cell,
-            Pass::template window<K>(
-                static_cast<const typename Pass::template InputType<K>*>(inputs.first) + k,
-                inputs.plane, inputs.row, fault)...);
-        ((outputs[k] = detail::get<J>(results)), ...);
-        if constexpr (Pass::kReduces) terms[k] = detail::get<Pass::kOutputs>(results);
-      });
-    }(static_cast<typename Pass::template OutputType<J>*>(segment.outputs[J])...);
-  }(segment.inputs[K]...);
+  // No store can alias the copies that this takes, so they stay in registers.
+  const auto apply = [&rule, vector](const Cell<Pass::kRank> first, std::int64_t count, Fault* fault,
+                                     typename Pass::Total* terms,
+                                     const WindowRow<typename Pass::template InputType<K>>... inputs,
+                                     typename Pass::template OutputType<J>*... outputs) {
+    each_cell<sizeof(typename Pass::template InputType<0>)>(vector, count, [&](std::int64_t k) {
+      Cell<Pass::kRank> cell = first;
+      cell.index[Pass::kRank - 1] += k;
+      const auto results = Pass::evaluate(
+          rule, cell, Pass::template window<K>(inputs.first + k, inputs.plane, inputs.row, fault)...);
+      ((outputs[k] = detail::get<J>(results)), ...);
+      if constexpr (Pass::kReduces) terms[k] = detail::get<Pass::kOutputs>(results);
+    });
+  };
+  for (std::int64_t y = 0; y < segment.rows; ++y) {
+    const Index<3> first{segment.first[0], segment.first[1] + y, segment.first[2]};
+    apply({lower<Pass::kRank>(first), segment.step}, segment.count, segment.fault,
+          static_cast<typename Pass::Total*>(segment.terms) + (Pass::kReduces ? y * segment.count : 0),
+          WindowRow<typename Pass::template InputType<K>>(segment.inputs[K], y)...,
+          static_cast<typename Pass::template OutputType<J>*>(segment.outputs[J].first) +
+              y * segment.outputs[J].row...);
+  }
 }
 
 template <class Pass>
@@ -64,7 +78,7 @@ void sweep_row(const RowSegment& segment) {
     apply_rule<Pass>(vector, segment, Upto<Pass::kInputs>{}, Upto<Pass::kOutputs>{});
   };
   if constexpr (Pass::reach().taps() > kMaxShortTaps) {
-    vectorised_long(loop);
+    vectorised_long(loop, segment.count);
   } else {
     vectorised([&] { loop(VectorBytes<0>{}); });
   }
