@@ -38,19 +38,27 @@ def acoustic(now: Field, before: Field, speed: Field) -> list[Field]:
     return [2 * now[0, 0, 0] - before[0, 0, 0] + speed[0, 0, 0] * laplacian]
 
 
+def slope(v: Field, axis: int, shift: int) -> Field:
+    near, far = (v[along(axis, shift + d)] - v[along(axis, shift - 1 - d)] for d in (0, 1))
+    return 9 / 8 * near - 1 / 24 * far
+
+
 def elastic(vz: Field, vy: Field, vx: Field, *pointwise: Field) -> list[Field]:
     """Update the six stresses of a staggered grid, to fourth order."""
-
-    def slope(v: Field, axis: int, shift: int) -> Field:
-        near, far = (v[along(axis, shift + d)] - v[along(axis, shift - 1 - d)] for d in (0, 1))
-        return 9 / 8 * near - 1 / 24 * far
-
     *stresses, modulus = (field[0, 0, 0] for field in pointwise)
     v = vz, vy, vx
     normal = [slope(v[axis], axis, 0) for axis in range(3)]
     rates = [normal[0] + normal[1] + normal[2] + 2 * each for each in normal]
     rates += [slope(v[a], b, 1) + slope(v[b], a, 1) for a, b in ((0, 1), (0, 2), (1, 2))]
     return [stress + modulus * rate for stress, rate in zip(stresses, rates, strict=True)]
+
+
+def velocities(*fields: Field) -> list[Field]:
+    """Update the three velocities from the six stresses, which is the other half of a step."""
+    zz, yy, xx, zy, zx, yx, *moving, buoyancy = fields
+    stress = (zz, zy, zx), (zy, yy, yx), (zx, yx, xx)
+    forces = [[slope(stress[a][b], b, int(a == b)) for b in range(3)] for a in range(3)]
+    return [v[0, 0, 0] + buoyancy[0, 0, 0] * sum(f[1:], f[0]) for v, f in zip(moving, forces, strict=True)]
 
 
 def cahn_hilliard(c: Field) -> list[Field]:
@@ -193,6 +201,7 @@ def main() -> None:
     for case in (
         Case(acoustic, (500, 600, 700) if on_gpu else (256,) * 3, 3, 4, range(1, 2)),
         Case(elastic, (400 if on_gpu else 160,) * 3, 10, 2, range(3, 9)),
+        Case(velocities, (400 if on_gpu else 160,) * 3, 10, 2, range(6, 9)),
         Case(cahn_hilliard, (16384 if on_gpu else 1024,) * 2, 1, 2, range(0)),
     ):
         report(case, xp, peers, wait)

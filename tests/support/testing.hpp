@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "tilework/core.hpp"
+#include "tilework/detail/core/limits.hpp"
 
 namespace tilework::testing {
 

@@ -1,5 +1,5 @@
-// One sweep of a stencil with many fields, read straight from global memory. The tiles of so many
-// fields would leave shared memory room for too few cells, and most of the traffic is pointwise.
+// One sweep of a stencil with many windows, read straight from global memory. The tiles of so many
+// would leave shared memory room for too few cells.
 //
 // Lanes lie along x, so accesses coalesce, and L1 serves the neighbours within a plane. A thread
 // computes a few cells along z before it stores any, so that the compiler loads each value once for
@@ -156,12 +156,15 @@ class DirectSweep<Pass, Tuning, Ints<K...>> {
       const auto& source = detail::get<I>(pass_.sources);
       if constexpr (Pass::template Input<I>::kWindowed) {
         constexpr Reach kReach = Pass::reach();
-        const std::int64_t entry = table(I)[kReach.z + plane + z] +
-                                   table(I)[kFirstRow + kReach.y + y_ + y] +
-                                   table(I)[kFirstColumn + kReach.x + x_ + x];
-        const bool is_constant = entry < kConstant / 2;
-        const auto value = *(is_constant ? source.at(index_of(plane)) : source.data + (entry >> 2));
-        return is_constant ? source.outside : negated_if((entry & 1) != 0, value);
+        const std::int64_t of_z = table(I)[kReach.z + plane + z];
+        const std::int64_t of_y = table(I)[kFirstRow + kReach.y + y_ + y];
+        const std::int64_t of_x = table(I)[kFirstColumn + kReach.x + x_ + x];
+        // The taps along one axis share the sum for the other two.
+        const std::int64_t entry = x != 0 ? of_z + of_y + of_x : y != 0 ? of_z + of_x + of_y : of_y + of_x + of_z;
+        const auto* cell = source.data + (entry >> 2);
+        auto value = source.outside;
+        if (entry > kConstant / 2) value = *cell;
+        return negated_if(entry > kConstant / 2 && (entry & 1) != 0, value);
       } else {
         return *source.at(index_of(plane));
       }

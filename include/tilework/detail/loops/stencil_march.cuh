@@ -17,6 +17,7 @@
 #pragma once
 
 #include "tilework/detail/loops/march_field.cuh"
+#include "tilework/detail/loops/march_pointwise.cuh"
 #include "tilework/detail/loops/fold_block.cuh"
 #include "tilework/detail/loops/writer.cuh"
 
@@ -38,7 +39,8 @@ class March<Pass, Tuning, Ints<K...>> {
   static_assert(kLevels * kRows <= 32);
 
   template <int I>
-  using Field = MarchField<Pass, Tuning, I>;
+  using Field = std::conditional_t<kFused || Pass::template Input<I>::kWindowed,
+                                   MarchField<Pass, Tuning, I>, MarchPointwise<Pass, Tuning, I>>;
 
   TW_FN static constexpr int start(int input) {
     return ((K < input ? Field<K>::kSharedBytes : 0) + ...);
@@ -109,7 +111,7 @@ class March<Pass, Tuning, Ints<K...>> {
       __syncthreads();
       load(iteration + Tuning::kAhead);
       Mask active = active_;
-      bool has_ghosts_along_z = false;
+      [[maybe_unused]] bool has_ghosts_along_z = false;
       if constexpr (kFused) {
         if (has_ghosts_) fill_ghosts_in_plane(iteration);
         if (plane_of(kLevels - 1, iteration) < max(array_begin_ + kZ, 0) ||
@@ -120,7 +122,9 @@ class March<Pass, Tuning, Ints<K...>> {
       }
       (detail::get<K>(fields_).fetch(iteration), ...);
       each<kLevels>([&]<int Level>() {
-        if (Level > 0 && has_ghosts_along_z) fill_ghosts_along_z(Level, plane_of(Level, iteration));
+        if constexpr (Level > 0) {
+          if (has_ghosts_along_z) fill_ghosts_along_z(Level, plane_of(Level, iteration));
+        }
         compute<Level>(iteration, active);
         (detail::get<K>(fields_).shift(Level), ...);
       });
@@ -206,6 +210,7 @@ class March<Pass, Tuning, Ints<K...>> {
     constexpr bool kLast = Level == kLevels - 1;
     const int step = kFused ? max(pass_.steps - kLevels + Level, 0) : 0;
     (detail::get<K>(fields_).start(Level, iteration), ...);
+    each_in_registers([&](auto& field) { field.advance(plane_of(0, iteration) + 1 == planes_); });
     auto writer = writer_;
 #pragma unroll
     for (int row = 0; row < kRows; ++row, writer.move(1)) {
@@ -216,11 +221,19 @@ class March<Pass, Tuning, Ints<K...>> {
       if constexpr (kLast) {
         writer.store_if(is_active, results);
         if (!kFused && is_active) pass_.accumulate(total_, detail::get<Pass::kOutputs>(results));
+        each_in_registers([&](auto& field) { field.reload(row, field.moves_down(written_, y_ + row)); });
       } else {
         (feed_next_level<K>(Level, row, is_active, results), ...);
       }
     }
     if constexpr (!kLast) (detail::get<K>(fields_).publish(Level + 1, iteration), ...);
+  }
+
+  template <class Visit>
+  __device__ __forceinline__ void each_in_registers(const Visit& visit) {
+    each<Pass::kInputs>([&]<int I>() {
+      if constexpr (Field<I>::kSharedBytes == 0) visit(detail::get<I>(fields_));
+    });
   }
 
   template <int I>

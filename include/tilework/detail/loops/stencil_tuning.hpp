@@ -26,6 +26,12 @@ struct Demand {
     for (int k = 0; k < inputs; ++k) sum += windowed_only ? max(sizes[k], 0) : magnitude(sizes[k]);
     return sum;
   }
+
+  constexpr int windows() const {
+    int count = 0;
+    for (int k = 0; k < inputs; ++k) count += sizes[k] > 0 ? 1 : 0;
+    return count;
+  }
 };
 
 /// Each method has a header of its own. With fused steps, `tile` stands for stencil_patch.cuh.
@@ -50,6 +56,7 @@ constexpr std::int64_t shared_bytes(const Demand& demand, const Blocking& shape)
   std::int64_t sum = 0;
   for (int k = 0; k < demand.inputs; ++k) {
     const int signed_size = demand.sizes[k];
+    if (marches && signed_size < 0) continue;  // It goes straight to registers.
     const int size = magnitude(signed_size);
     const Reach reach = signed_size > 0 ? demand.reach : Reach{};
     const int width = shape.across * shape.columns;
@@ -106,6 +113,14 @@ constexpr Blocking march_shape(const Demand& demand) {
     // A small depth keeps neighbouring blocks in step, so that they find each other's halos in L2.
     shape = {.across = 128, .down = 2, .rows = 8, .depth = 32, .blocks = 4, .ahead = 1};
     max_queued = 24;
+  } else if (reach.is_star && demand.windows() > 1) {
+    // Several windows keep enough loads in flight with less prefetching, and so fit a wide tile.
+    shape = {.across = 64, .down = 2, .rows = 8, .depth = 48, .blocks = 3, .ahead = 1};
+    max_queued = 72;
+  } else if (reach.is_star && words == 1 && demand.inputs > 1) {
+    // Pointwise loads wait in registers, so more threads hide their latency better.
+    shape = {.across = 64, .down = 4, .rows = 4, .depth = 96, .blocks = 3, .ahead = 2, .unroll = 3};
+    max_queued = 40;
   } else if (reach.is_star) {
     shape.across /= 2;
     shape.blocks = 3;
@@ -119,7 +134,8 @@ constexpr Blocking march_shape(const Demand& demand) {
     return words * (2 * reach.z + 1) * plane;
   };
   shape.method = Method::march;
-  while (queued() > max_queued || shared_bytes(demand, shape) > kMinTileBytes) {
+  const int pointwise_words = ceil_div(demand.bytes() - demand.bytes(true), 4);
+  while (queued() > max_queued || pointwise_words * shape.rows > 32 || shared_bytes(demand, shape) > kMinTileBytes) {
     shape.rows -= 2;
     if (shape.rows == 0) return tile_shape(demand);
   }
@@ -128,10 +144,10 @@ constexpr Blocking march_shape(const Demand& demand) {
 
 constexpr Blocking direct_shape(const Demand& demand) {
   return {.method = Method::direct,
-          .across = 64,
-          .down = 4,
+          .across = 32,
+          .down = 8,
           .depth = 16,
-          .blocks = 2,
+          .blocks = 3,
           .unroll = demand.bytes() <= 48 ? 2 : 1};
 }
 
@@ -141,7 +157,9 @@ constexpr Blocking single_shape(const Demand& demand) {
   const bool is_small =
       demand.reach.is_star ? demand.reach.widest() <= 8 : demand.reach.taps() <= 45;
   if (demand.reach.z == 0 || !is_small) return tile_shape(demand);
-  return demand.inputs > 3 ? direct_shape(demand) : march_shape(demand);
+  const Blocking march = march_shape(demand);
+  const bool is_cramped = march.method != Method::march || march.rows < 4;
+  return is_cramped && demand.windows() > 1 ? direct_shape(demand) : march;
 }
 
 /// The blocking for fused steps. A result with one level means that temporal blocking would not
