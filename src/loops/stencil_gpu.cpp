@@ -52,6 +52,25 @@ int march_depth(const StencilPass& pass, const KernelShape& shape, const BlockGr
   return best;
 }
 
+// Covers each layer of planes for the direct method.
+BlockGrid layers_over(const StencilPass& pass, const KernelShape& shape) {
+  const Reach& reach = pass.call.code.reach;
+  const Box<3>& updated = pass.domain.updated;
+  Box<3> inner = overlap(updated, grown({{}, pass.domain.shape}, reach.times(-1)));
+  const std::int64_t max_stride = std::numeric_limits<int>::max() / (reach.z + reach.y + shape.depth);
+  for (const Untyped& source : pass.sources) {
+    const Index<3>& strides = source.strides;
+    if (strides[2] != 1 || max(magnitude(strides[0]), magnitude(strides[1])) > max_stride) inner = {};
+  }
+  if (inner.empty()) inner = {updated.begin, updated.begin};
+  const auto cells = [](const Box<3>& box) { return box.shape()[1] * box.shape()[2]; };
+  const std::int64_t blocks = ceil_div(cells(updated), shape.threads);
+  require(blocks * (shape.depth + 1) <= std::numeric_limits<int>::max(), "a plane has ",
+          cells(updated), " cells, which is too many for a stencil of so many fields");
+  return {updated.begin, static_cast<unsigned>(ceil_div(cells(updated) - cells(inner), shape.threads)),
+          static_cast<unsigned>(inner.empty() ? 0 : blocks), shape.depth, inner};
+}
+
 // Lays out the members of Pass, in their order.
 Bytes build_pass(const StencilPass& pass, StructBuilder& members) {
   const StencilCall& call = pass.call;
@@ -94,10 +113,12 @@ void run_pass(const StencilPass& pass, void* total) {
   const StencilCall& call = pass.call;
   const auto& [function, shape] = pass.steps > 1 ? call.code.fused : call.code.single;
   require_tile_fits(pass.device, static_cast<double>(shape.shared_bytes), call.code.reach, call.rank);
-  BlockGrid grid = tiles_over(pass, shape);
-  if (shape.marches) grid.depth = march_depth(pass, shape, grid);
-  const std::int64_t count =
-      ceil_div(pass.domain.updated.shape()[0], grid.depth) * grid.rows * grid.columns;
+  const bool is_direct = shape.method == Method::direct;
+  BlockGrid grid = is_direct ? layers_over(pass, shape) : tiles_over(pass, shape);
+  if (shape.method == Method::march) grid.depth = march_depth(pass, shape, grid);
+  const std::int64_t rows = grid.rows;
+  const std::int64_t count = ceil_div(pass.domain.updated.shape()[0], grid.depth) *
+                             (is_direct ? grid.columns + rows * grid.depth : rows * grid.columns);
   const Buffer partials(pass.device, call.code.reduces ? count * call.identity.size : 0);
   const void* partial = partials.data();
   StructBuilder members;

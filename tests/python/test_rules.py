@@ -89,6 +89,14 @@ def mixed(a, b, c, d):
 
 
 @tw.rule
+def crowded(*windows):
+    """A GPU reads this many windows without shared memory."""
+    a, b, c = windows[:3]
+    first, second = mixed(a, b, *windows[3:])
+    return first + c[-2, 0, 0], second + 3 * c[0, 0, 1], first ^ c[0, 1, 0]
+
+
+@tw.rule
 def lone(a):
     return sum(a[at] * (2 * k + 3) for k, at in enumerate([(0, 0, 1), (0, -1, 0), (1, 0, 0), (-1, 0, 0)]))
 
@@ -104,14 +112,14 @@ def boundaries(draw, wraps):
     return [("wrap", "wrap") if is_wrapped else (draw(ends), draw(ends)) for is_wrapped in wraps]
 
 
-@pytest.mark.parametrize(("rule", "rank", "windows"), [(mixed, 3, 2), (lone, 3, 1), (corners, 2, 1)])
+@pytest.mark.parametrize(("rule", "rank", "windows"), [(mixed, 3, 2), (crowded, 3, 3), (lone, 3, 1), (corners, 2, 1)])
 @given(data=st.data())
 def test_each_face_of_each_field_has_its_own_boundary(kind, rule, rank, windows, data):
     shape = [data.draw(st.sampled_from(sizes)) for sizes in ([1, 2, 21], [1, 3, 19], [1, 5, 72, 201])]
     wraps = [data.draw(st.integers(0, 3)) == 0 for _ in range(rank)]
     modes = [data.draw(boundaries(wraps)) for _ in range(windows)]
     steps = data.draw(st.integers(0, 4))
-    fields = [numbers(shape[-rank:], "int32", seed) for seed in range(windows**2)]
+    fields = [numbers(shape[-rank:], "int32", seed) for seed in range(windows + 2 * (windows > 1))]
     marked = [tw.bounded(kind(fields[k]), modes[k], k + 7) for k in range(windows)]
     fixed = [tw.fixed(kind(field)) for field in fields[windows:]]
     found = tw.stencil(rule, *marked, *fixed, steps=steps)

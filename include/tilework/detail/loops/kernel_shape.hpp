@@ -7,6 +7,9 @@
 
 namespace tilework::detail::cuda {
 
+/// Each method has a header of its own. With fused steps, `tile` stands for stencil_patch.cuh.
+enum class Method { tile, march, direct };
+
 struct KernelShape {
   std::int64_t shared_bytes;
   int pass_bytes;  // The size of the kernel's first argument.
@@ -18,7 +21,7 @@ struct KernelShape {
   int depth;
   int height;
   int width;
-  bool marches;
+  Method method;
 };
 
 /// The tiling of a launch: the first block's first cell, and the number of blocks along y and x.
@@ -27,6 +30,11 @@ struct BlockGrid {
   unsigned rows;
   unsigned columns;
   int depth;  // Number of planes per block.
+
+  // For the direct method, `columns` blocks cover a plane, and `rows` more cover its rim, which is
+  // outside `inner`. The windows of the inner cells lie inside the arrays, whose rows are contiguous
+  // and whose strides are small enough for 32-bit offsets.
+  Box<3> inner = {};
 
 #ifdef __CUDACC__
   /// The first cell of this block, when blocks are `height` and `width` apart.

@@ -3,7 +3,7 @@
 // has been used, its register starts to load the same cell of the next plane.
 #pragma once
 
-#include "tilework/detail/loops/tile_origin.cuh"
+#include "tilework/detail/loops/writer.cuh"
 
 namespace tilework::detail::cuda {
 
@@ -41,7 +41,7 @@ class MarchPointwise {
 
   /// Must be called for each row in turn, once its result has been stored.
   __device__ __forceinline__ void reload(int row, bool moves) {
-    cells_[row] = *next_;
+    cells_[row] = load_once(next_);
     if (moves) next_ += source_.strides[1];
   }
 

@@ -1,10 +1,11 @@
 // One sweep of a stencil with many windows, read straight from global memory. The tiles of so many
 // would leave shared memory room for too few cells.
 //
-// Lanes lie along x, so accesses coalesce, and L1 serves the neighbours within a plane. A thread
-// computes a few cells along z before it stores any, so that the compiler loads each value once for
-// all of them, and drops the loads that the rule does not use. A warp whose windows cross a boundary
-// takes its addresses from tables in shared memory instead. Memory bandwidth bounds the speed.
+// Threads take the cells of a plane in C order, so that each array is one aligned stream, and L1 and
+// L2 serve the neighbours. A thread computes a few cells along z before it stores any, so that the
+// compiler loads each value once for all of them, and drops the loads that the rule does not use.
+// The rim of cells whose windows cross a boundary has blocks of its own, which run beside the others
+// of their layer. Memory bandwidth bounds the speed.
 #pragma once
 
 #include "tilework/detail/loops/stencil_tuning.hpp"
@@ -51,154 +52,133 @@ class GatheredWindow {
   Uninitialized<T, 2 * kCentre + 1> cells_;
 };
 
+/// Reads a cell that may lie beyond a boundary.
+template <class T>
+__device__ __noinline__ __attribute__((pure)) T read_bounded(const Source<T>& source, const Index<3>& shape, Index<3> cell) {
+  bool is_negated = false;
+#pragma unroll
+  for (int axis = 0; axis < 3; ++axis) {
+    const Supplier from = supplier_of(cell[axis], shape[axis], source.boundary[axis]);
+    if (from.cell < 0) return source.outside;
+    cell[axis] = from.cell;
+    is_negated = is_negated != from.is_negated;
+  }
+  return negated_if(is_negated, *source.at(cell));
+}
+
 template <class Pass, class Tuning, class Inputs = Upto<Pass::kInputs>>
 class DirectSweep;
 
 template <class Pass, class Tuning, int... K>
 class DirectSweep<Pass, Tuning, Ints<K...>> {
   using Results = typename Pass::Results;
-  static constexpr int kRun = Tuning::kUnroll;
-  static_assert(Tuning::kDepth % kRun == 0 && Tuning::kRows == 1 && Tuning::kColumns == 1);
-
-  // An input's table has an entry for each plane, row and column that the block's windows reach.
-  // An entry is four times the offset of the cell that supplies the value, plus 1 if it is negated.
-  // A cell's three entries are added, so its sign is the lowest bit of their sum.
-  static constexpr int kFirstRow = Tuning::kDepth + 2 * Pass::reach().z;
-  static constexpr int kFirstColumn = kFirstRow + Tuning::kHeight + 2 * Pass::reach().y;
-  static constexpr int kEntries = kFirstColumn + Tuning::kWidth + 2 * Pass::reach().x;
-  static constexpr std::int64_t kConstant = -(std::int64_t{1} << 60);
+  using Total = typename Pass::Total;
+  static constexpr int kRun = Tuning::kDepth;
 
  public:
-  static constexpr std::int64_t kSharedBytes = Pass::kInputs * kEntries * 8;
+  static constexpr std::int64_t kSharedBytes = 0;
 
-  __device__ __forceinline__ static typename Pass::Total sweep(const Pass& pass,
-                                                               const BlockGrid& grid) {
-    return DirectSweep(pass, grid.corner(Tuning::kHeight, Tuning::kWidth)).run();
-  }
-
- private:
-  __device__ DirectSweep(const Pass& pass, const Index<3>& corner)
-      : pass_(pass),
-        geometry_(pass.domain, corner),
-        y_(static_cast<int>(threadIdx.x / Tuning::kAcross)),
-        x_(static_cast<int>(threadIdx.x % Tuning::kAcross)) {}
-
-  __device__ __forceinline__ typename Pass::Total run() const {
-    constexpr Reach kReach = Pass::reach();
-    const Index<3>& corner = geometry_.corner;
-    const int planes = min(near(pass_.domain.updated.end[0] - corner[0]), Tuning::kDepth);
-
-    // These bound the cells whose windows lie inside the array.
-    const Rectangle inner = geometry_.array.grown(-kReach.y, -kReach.x);
-    const int inner_begin = near(kReach.z - corner[0]);
-    const int inner_end = min(near(pass_.domain.shape[0] - kReach.z - corner[0]), planes);
-    const bool is_dense = ((detail::get<K>(pass_.sources).strides[2] == 1) && ...);
-    if (!is_dense || inner_begin > 0 || inner_end < Tuning::kDepth ||
-        !inner.contains(Rectangle{0, Tuning::kHeight, 0, Tuning::kWidth})) {
-      (fill_table<K>(), ...);
-      __syncthreads();
-    }
-
-    typename Pass::Total total = pass_.fold.identity;
-    const bool is_active = geometry_.updated.contains(y_, x_);
-    const bool is_inner = __all_sync(kAllLanes, is_dense && (!is_active || inner.contains(y_, x_)));
-    if (!is_active) return total;
-    Writer<Pass, Pass::kOutputs> writer(pass_, index_of(0));
-    const auto store = [&](const Results& results) {
-      writer.store(results);
-      writer.move(0);
-      pass_.accumulate(total, detail::get<Pass::kOutputs>(results));
-    };
-#pragma unroll 1
-    for (int z = 0; z < planes;) {
-      if (is_inner && inner_begin <= z && z + kRun <= inner_end) {
-        Uninitialized<Results, kRun> results;
-#pragma unroll
-        for (int k = 0; k < kRun; ++k)
-          results[k] = evaluate(z + k, inner_reader<K>(z, k)...);
-#pragma unroll
-        for (int k = 0; k < kRun; ++k) store(results[k]);
-        z += kRun;
-      } else {
-        store(evaluate(z, bounded_reader<K>(z)...));
-        ++z;
+  __device__ __forceinline__ static Total sweep(const Pass& pass, const BlockGrid& grid) {
+    const Box<3>& updated = pass.domain.updated;
+    const unsigned in_layer = grid.columns + grid.rows * kRun;
+    const unsigned block = blockIdx.x % in_layer;
+    const std::int64_t z = updated.begin[0] + std::int64_t{blockIdx.x / in_layer} * kRun;
+    const bool is_rim = block >= grid.columns;
+    const std::int64_t position =
+        std::int64_t{is_rim ? (block - grid.columns) / kRun : block} * Tuning::kThreads + threadIdx.x;
+    Total total = pass.fold.identity;
+    Index<3> cell;
+    int planes = 1;
+    if (is_rim) {
+      if (!find_in_rim(updated, grid.inner, position, cell)) return total;
+      cell[0] = z + (block - grid.columns) % kRun;
+    } else {
+      const Index<3> shape = updated.shape();
+      cell = {z, updated.begin[1] + position / shape[2], updated.begin[2] + position % shape[2]};
+      if (!in_plane_of(grid.inner, cell)) return total;
+      if (grid.inner.begin[0] <= z && z + kRun <= grid.inner.end[0]) {
+        compute_run(pass, cell, total);
+        return total;
       }
+      planes = kRun;
+    }
+#pragma unroll 1
+    for (; planes > 0 && cell[0] < updated.end[0]; --planes, ++cell[0]) {
+      const Results results = evaluate(pass, cell, bounded_reader<K>(pass, cell)...);
+      Writer<Pass, Pass::kOutputs>(pass, cell).store(results);
+      pass.accumulate(total, detail::get<Pass::kOutputs>(results));
     }
     return total;
   }
 
-  __device__ Index<3> index_of(int z) const {
-    const Index<3>& corner = geometry_.corner;
-    return {corner[0] + z, corner[1] + y_, corner[2] + x_};
+ private:
+  __device__ static bool in_plane_of(const Box<3>& box, const Index<3>& cell) {
+    return box.contains({box.begin[0], cell[1], cell[2]});
   }
 
-  template <class... Reads>
-  __device__ __forceinline__ Results evaluate(int z, const Reads&... reads) const {
-    struct : Item<K, GatheredWindow<Pass, K>>... {
-    } windows;
-    return Pass::evaluate(pass_.rule, {lower<Pass::kRank>(index_of(z)), pass_.first_step},
-                          detail::get<K>(windows).gather(pass_, reads)...);
+  // The rim of a plane is the rows above and below `inner`, and then the ends of the rows between.
+  __device__ static bool find_in_rim(const Box<3>& updated, const Box<3>& inner, std::int64_t position,
+                                     Index<3>& cell) {
+    const Index<3> all = updated.shape();
+    const Index<3> hole = inner.shape();
+    const std::int64_t in_whole_rows = (all[1] - hole[1]) * all[2];
+    const bool is_beside = position >= in_whole_rows;
+    if (is_beside) position -= in_whole_rows;
+    if (is_beside && position >= hole[1] * (all[2] - hole[2])) return false;
+    const std::int64_t width = is_beside ? all[2] - hole[2] : all[2];
+    cell[1] = (is_beside ? inner.begin[1] : updated.begin[1]) + position / width;
+    cell[2] = updated.begin[2] + position % width;
+    if (is_beside && cell[2] >= inner.begin[2]) cell[2] += hole[2];
+    if (!is_beside && cell[1] >= inner.begin[1]) cell[1] += hole[1];
+    return true;
   }
 
-  // Reads around the cell `k` planes after plane `first`. The cells of a run share a base address,
-  // so that the compiler sees which of their reads coincide.
-  template <int I>
-  __device__ __forceinline__ auto inner_reader(int first, int k) const {
-    const auto& source = detail::get<I>(pass_.sources);
-    return [&source, k, base = source.at(index_of(first))](int z, int y, int x) {
-      return (base + ((k + z) * source.strides[0] + y * source.strides[1]))[x];
-    };
-  }
-
-  template <int I>
-  __device__ __forceinline__ auto bounded_reader(int plane) const {
-    return [this, plane](int z, int y, int x) {
-      const auto& source = detail::get<I>(pass_.sources);
-      if constexpr (Pass::template Input<I>::kWindowed) {
-        constexpr Reach kReach = Pass::reach();
-        const std::int64_t of_z = table(I)[kReach.z + plane + z];
-        const std::int64_t of_y = table(I)[kFirstRow + kReach.y + y_ + y];
-        const std::int64_t of_x = table(I)[kFirstColumn + kReach.x + x_ + x];
-        // The taps along one axis share the sum for the other two.
-        const std::int64_t entry = x != 0 ? of_z + of_y + of_x : y != 0 ? of_z + of_x + of_y : of_y + of_x + of_z;
-        const auto* cell = source.data + (entry >> 2);
-        auto value = source.outside;
-        if (entry > kConstant / 2) value = *cell;
-        return negated_if(entry > kConstant / 2 && (entry & 1) != 0, value);
-      } else {
-        return *source.at(index_of(plane));
-      }
-    };
-  }
-
-  __device__ static std::int64_t* table(int input) {
-    return reinterpret_cast<std::int64_t*>(shared_memory()) + input * kEntries;
-  }
-
-  template <int I>
-  __device__ void fill_table() const {
-    if constexpr (Pass::template Input<I>::kWindowed) {
-      const auto& source = detail::get<I>(pass_.sources);
-      const auto fill = [&]<int Axis>(int first, int end) {
-#pragma unroll 1
-        for (int k = static_cast<int>(threadIdx.x); k < end - first; k += Tuning::kThreads) {
-          const Supplier from = supplier_of(geometry_.corner[Axis] - Pass::reach()[Axis] + k,
-                                            pass_.domain.shape[Axis], source.boundary[Axis]);
-          table(I)[first + k] =
-              from.cell < 0 ? kConstant
-                            : 4 * from.cell * source.strides[Axis] + (from.is_negated ? 1 : 0);
-        }
-      };
-      fill.template operator()<0>(0, kFirstRow);
-      fill.template operator()<1>(kFirstRow, kFirstColumn);
-      fill.template operator()<2>(kFirstColumn, kEntries);
+  __device__ __forceinline__ static void compute_run(const Pass& pass, const Index<3>& first, Total& total) {
+    Uninitialized<Results, kRun> results;
+#pragma unroll
+    for (int k = 0; k < kRun; ++k)
+      results[k] = evaluate(pass, {first[0] + k, first[1], first[2]}, inner_reader<K>(pass, first, k)...);
+    Writer<Pass, Pass::kOutputs> writer(pass, first);
+#pragma unroll
+    for (int k = 0; k < kRun; ++k, writer.move(0)) {
+      writer.store(results[k]);
+      pass.accumulate(total, detail::get<Pass::kOutputs>(results[k]));
     }
   }
 
-  const Pass& pass_;
-  TileGeometry geometry_;
-  int y_;  // Position of this thread's cells within the tile.
-  int x_;
+  template <class... Reads>
+  __device__ __forceinline__ static Results evaluate(const Pass& pass, const Index<3>& cell,
+                                                     const Reads&... reads) {
+    struct : Item<K, GatheredWindow<Pass, K>>... {
+    } windows;
+    return Pass::evaluate(pass.rule, {lower<Pass::kRank>(cell), pass.first_step},
+                          detail::get<K>(windows).gather(pass, reads)...);
+  }
+
+  // Reads around the cell `k` planes after `first`. The cells of a run share a base address, so that
+  // the compiler sees which of their reads coincide.
+  template <int I>
+  __device__ __forceinline__ static auto inner_reader(const Pass& pass, const Index<3>& first, int k) {
+    const auto& source = detail::get<I>(pass.sources);
+    return [k, base = source.at(first), plane = static_cast<int>(source.strides[0]),
+            row = static_cast<int>(source.strides[1])](int z, int y, int x) {
+      if constexpr (!Pass::template Input<I>::kWindowed) return load_once(base + k * plane);
+      return (base + ((k + z) * plane + y * row))[x];
+    };
+  }
+
+  template <int I>
+  __device__ __forceinline__ static auto bounded_reader(const Pass& pass, const Index<3>& cell) {
+    return [&](int z, int y, int x) {
+      const auto& source = detail::get<I>(pass.sources);
+      const Index<3> at{cell[0] + z, cell[1] + y, cell[2] + x};
+      const auto is_inside = [&](int axis, int offset) {
+        return offset < 0 ? at[axis] >= 0 : offset == 0 || at[axis] < pass.domain.shape[axis];
+      };
+      if (is_inside(0, z) && is_inside(1, y) && is_inside(2, x)) return *source.at(at);
+      return read_bounded(source, pass.domain.shape, at);
+    };
+  }
 };
 
 }  // namespace tilework::detail::cuda

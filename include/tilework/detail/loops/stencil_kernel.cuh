@@ -49,7 +49,7 @@ constexpr KernelShape kernel_shape() {
             .depth = Chosen::kDepth,
             .height = Chosen::kInnerHeight,
             .width = Chosen::kInnerWidth,
-            .marches = Chosen::kMethod == Method::march};
+            .method = Chosen::kMethod};
   }
 }
 

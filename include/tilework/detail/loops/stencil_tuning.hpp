@@ -6,6 +6,7 @@
 #include <cstdint>
 
 #include "tilework/detail/core/shared_bytes.hpp"
+#include "tilework/detail/loops/kernel_shape.hpp"
 #include "tilework/detail/loops/plane_layout.hpp"
 #include "tilework/loops/window.hpp"
 
@@ -34,9 +35,6 @@ struct Demand {
   }
 };
 
-/// Each method has a header of its own. With fused steps, `tile` stands for stencil_patch.cuh.
-enum class Method { tile, march, direct };
-
 struct Blocking {
   Method method = Method::tile;
   int across = 32;  // Number of threads along x; `down` is the number along y.
@@ -47,7 +45,7 @@ struct Blocking {
   int blocks = 1;  // Target occupancy in blocks per multiprocessor; it caps registers.
   int levels = 1;  // Number of fused steps.
   int ahead = 0;   // Prefetch distance of a marching block, in planes.
-  int unroll = 1;  // Unroll factor of the loop along z. At 3, queue registers move a third as often.
+  int unroll = 1;  // Unroll factor of the march. At 3, queue registers move a third as often.
 };
 
 /// Number of bytes of shared memory that a block needs for a single sweep.
@@ -143,12 +141,7 @@ constexpr Blocking march_shape(const Demand& demand) {
 }
 
 constexpr Blocking direct_shape(const Demand& demand) {
-  return {.method = Method::direct,
-          .across = 32,
-          .down = 8,
-          .depth = 16,
-          .blocks = 3,
-          .unroll = demand.bytes() <= 48 ? 2 : 1};
+  return {.method = Method::direct, .across = 256, .depth = demand.bytes() <= 48 ? 2 : 1, .blocks = 3};
 }
 
 constexpr Blocking single_shape(const Demand& demand) {
@@ -159,7 +152,7 @@ constexpr Blocking single_shape(const Demand& demand) {
   if (demand.reach.z == 0 || !is_small) return tile_shape(demand);
   const Blocking march = march_shape(demand);
   const bool is_cramped = march.method != Method::march || march.rows < 4;
-  return is_cramped && demand.windows() > 1 ? direct_shape(demand) : march;
+  return demand.windows() > (is_cramped ? 1 : 2) ? direct_shape(demand) : march;
 }
 
 /// The blocking for fused steps. A result with one level means that temporal blocking would not

@@ -7,11 +7,27 @@
 
 #include "tilework/detail/core/threads.hpp"
 #include "tilework/detail/loops/pass.hpp"
+#include "tilework/detail/loops/stencil_checks.hpp"
 #include "tilework/detail/loops/tiling.hpp"
 #include "tilework/detail/loops/vector_loop.hpp"
 #include "tilework/loops/fields.hpp"
 
 namespace tilework::detail {
+
+template <class T, int N>
+Strided<T> strided(const View<T, N>& view) {
+  Strided<T> result{view.data(), lift(view.strides(), 0)};
+  if (view.shape(N - 1) == 1) result.strides[2] = 1;
+  return result;
+}
+
+/// Wraps contiguous memory that holds only the cells of `range`, so that it is addressed by their
+/// global indices.
+template <class T>
+Strided<T> covering(T* data, const Box<3>& range) {
+  const Untyped memory = covering(reinterpret_cast<const std::byte*>(data), range, sizeof(T));
+  return {reinterpret_cast<T*>(memory.at({})), memory.strides};
+}
 
 /// The gather for the overload of tiled_for that reads an array. It returns `outside` beyond the
 /// array.

@@ -1,4 +1,4 @@
-// Stores a stencil's results on a GPU.
+// Loads a stencil's pointwise inputs and stores its results, on a GPU.
 #pragma once
 
 #include <cstring>
@@ -21,6 +21,17 @@ __device__ __forceinline__ T computed_here(T value) {
     memcpy(static_cast<void*>(&value), words, sizeof(T));
   }
   return value;
+}
+
+/// Loads a cell that no other thread reads. It bypasses L1, where a store to the same cell would have
+/// to wait for the line.
+template <class T>
+__device__ __forceinline__ T load_once(const T* cell) {
+  if constexpr (std::is_floating_point_v<T> && sizeof(T) <= 8) {
+    return __ldcg(cell);
+  } else {
+    return *cell;
+  }
 }
 
 /// A thread's write cursor in each of the first `Outputs` outputs.
