@@ -40,6 +40,7 @@ FRONT_ENDS = ("cli", "hdf5", "python")
 # The public headers whose paths do not name their layers.
 PUBLIC_HEADERS = {
     "codec.hpp": "compression/codec",
+    "diffusion.hpp": "diffusion/solver",
     "diffusion/options.hpp": "diffusion/solver",
     "gridding.hpp": "radio/gridding",
     "imaging.hpp": "radio/imaging",

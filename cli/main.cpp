@@ -118,6 +118,15 @@ CLI::App* add_tortuosity(CLI::App& app, TortuosityJob& job, bool& is_all_axes,
         job.pore_labels.push_back(parse_number(text, -DBL_MAX, DBL_MAX));
       })
       ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
+  add_parsed(command, "--phase", "LABEL=D",
+             "Label of a conducting phase and its diffusivity; repeat for several phases",
+             [&job](const std::string& text) {
+               const std::size_t equals = text.find('=');
+               detail::require(equals != std::string::npos, "'", text, "' is not LABEL=D, such as 2=0.3");
+               job.phases.push_back({parse_number(text.substr(0, equals), -DBL_MAX, DBL_MAX),
+                                     parse_number(text.substr(equals + 1), 0.0, DBL_MAX)});
+             })
+      ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
   add_parsed(command, "--threshold", "X",
              "Segment a grey scan: values below X get label 0, which is the default pore, and the "
              "rest label 1; repeat for more labels",

@@ -27,6 +27,7 @@ Json json_of(const Device& device, const TortuosityJob& job,
           {"spacing", first.spacing},
           {"axis", by_axis(&Report::axis)},
           {"porosity", first.porosity},
+          {"mean_diffusivity", first.mean_diffusivity},
           {"conducting_porosity", by_axis(&Report::conducting_porosity)},
           {"diffusivity", by_axis(&Report::diffusivity)},
           {"tortuosity", by_axis(&Report::tortuosity)},  // Infinity is written as null.
@@ -55,7 +56,8 @@ void run_tortuosity(const Device& device, const TortuosityJob& job, bool is_all_
     print_row("flow", "along axis {}", report.axis);
     print_row("porosity", "{:.6f}, of which {:.6f} joins the two faces", report.porosity,
               report.conducting_porosity);
-    print_row("diffusivity", "{:.7g}", report.diffusivity);
+    print_row("diffusivity", "{:.7g}{}", report.diffusivity,
+              job.phases.empty() ? "" : fmt::format(", where the voxels' mean is {:.7g}", report.mean_diffusivity));
     print_row(
         "tortuosity", "{}",
         std::isinf(report.tortuosity) ? "infinite" : fmt::format("{:.7g}", report.tortuosity));

@@ -5,8 +5,8 @@ find_package(nanobind CONFIG REQUIRED)
 
 nanobind_add_module(_core NB_SUPPRESS_WARNINGS)
 tilework_settings(_core)
-tilework_sources(_core SOURCES native/arrays.cpp native/codec.cpp native/filters.cpp
-                               native/gridding.cpp native/histograms.cpp native/imaging.cpp
+tilework_sources(_core SOURCES native/arrays.cpp native/codec.cpp native/diffusion.cpp
+                               native/filters.cpp native/gridding.cpp native/histograms.cpp native/imaging.cpp
                                native/module.cpp native/observations.cpp native/rules.cpp
                                native/sparse.cpp
                        PORTABLE native/portable.cpp)

@@ -41,7 +41,9 @@ tilework_sources(tilework_tilework compression/codec
   ALONE basis_cpu.cpp decode_cpu.cpp encode_cpu.cpp
   PORTABLE folding.cpp measure.cpp order.cpp
   CUDA decode_cuda.cu encode_cuda.cu extremes_cuda.cu)
-tilework_sources(tilework_tilework diffusion/solver PORTABLE clusters.cpp multigrid.cpp tortuosity.cpp)
+tilework_sources(tilework_tilework diffusion/solver
+  SOURCES coarsest.cpp conjugate_gradients.cpp solver.cpp
+  PORTABLE cell_system.cpp cell_values.cpp clusters.cpp halo.cpp multigrid.cpp tortuosity.cpp)
 set_target_properties(tilework_tilework PROPERTIES OUTPUT_NAME tilework)
 target_compile_definitions(tilework_tilework PRIVATE TILEWORK_VERSION="${PROJECT_VERSION}")
 target_link_libraries(tilework_tilework PRIVATE hwy::hwy ${CMAKE_DL_LIBS})

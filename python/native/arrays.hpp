@@ -176,6 +176,7 @@ auto in_precision(bool is_double, const Use& use) {
 
 void bind_arrays(nb::module_& module);
 void bind_codec(nb::module_& module);
+void bind_diffusion(nb::module_& module);
 void bind_filters(nb::module_& module);
 void bind_gridding(nb::module_& module);
 void bind_histograms(nb::module_& module);

@@ -72,5 +72,6 @@ NB_MODULE(_core, module) {
   bind_histograms(module);
   bind_imaging(module);
   bind_sparse(module);
+  bind_diffusion(module);
   bind_rules(module);
 }

@@ -1,7 +1,7 @@
 #include "tilework/sparse.hpp"
 
 #include "arrays.hpp"
-#include "tilework/porous.hpp"
+#include "masks.hpp"
 
 namespace tilework::python {
 namespace {
@@ -52,21 +52,6 @@ class CellList {
   Array<std::int64_t, 1> copy_;
   View<const Index<N>, 1> view_;
 };
-
-template <int N>
-void insert_mask(const Target& target, SparseGrid<N>& grid, const InputArray& mask,
-                 const Integers& origin) {
-  if (detail::is_floating(any_view(target, "mask", mask).type()))
-    wrong_type("mask", mask, "integers");
-  const auto insert_as = [&]<class T>(T /*type*/) {
-    if (mask.itemsize() != sizeof(T)) return;
-    grid.insert_mask(bytes_as<const T, N>(target, "mask", mask), index_of<N>("origin", origin));
-  };
-  insert_as(std::uint8_t{});
-  insert_as(std::uint16_t{});
-  insert_as(std::uint32_t{});
-  insert_as(std::uint64_t{});
-}
 
 // Builds a neighbourhood from a run-time radius, whereas the public star<R> needs a compile-time
 // one.
@@ -258,22 +243,6 @@ void bind_grid(nb::module_& module, const char* name) {
       .def("block_count", &Grid::block_count);
 }
 
-// Returns the porosity, diffusivity, tortuosity and number of iterations.
-Tuple<double, double, double, std::int64_t> solve(const Target& target, const InputArray& mask,
-                                                  int axis, double tolerance,
-                                                  const std::vector<double>& spacing) {
-  const TortuosityResult result = without_gil([&] {
-    SparseGrid<3> grid(target.device);
-    insert_mask(target, grid, mask, {0, 0, 0});
-    return tortuosity(grid, {{}, index_of<3>("mask", shape_of(mask))},
-                      {.axis = axis,
-                       .tolerance = tolerance,
-                       .spacing = {spacing.at(0), spacing.at(1), spacing.at(2)}},
-                      signal_checker());
-  });
-  return nb::make_tuple(result.porosity, result.diffusivity, result.tortuosity, result.iterations);
-}
-
 }  // namespace
 
 void bind_sparse(nb::module_& module) {
@@ -286,7 +255,6 @@ void bind_sparse(nb::module_& module) {
   bind_field<float, 3>(module, "Field3float32");
   bind_field<double, 2>(module, "Field2float64");
   bind_field<double, 3>(module, "Field3float64");
-  module.def("tortuosity", solve, "target"_a, "mask"_a, "axis"_a, "tolerance"_a, "spacing"_a);
 }
 
 }  // namespace tilework::python

@@ -25,6 +25,7 @@ from ._codec import (
     wavelet_inverse,
 )
 from ._core import Error, FileError, Observation, OutOfMemoryError
+from ._diffusion import DiffusionSolver
 from ._filters import convolve, correlate
 from ._histograms import bincount, histogram, histogram2d, histogram_bin_edges, histogramdd
 from ._images import Beam, CleanReport, Image, MajorCycle
@@ -74,6 +75,7 @@ __all__ = [
     "BinnedStatisticddResult",
     "CleanReport",
     "CompressedInfo",
+    "DiffusionSolver",
     "Error",
     "FileError",
     "GridResult",

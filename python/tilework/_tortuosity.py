@@ -1,7 +1,7 @@
 """The tortuosity of a segmented scan."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -14,8 +14,15 @@ from ._sparse_grid import as_mask
 _MAX_LABELS = 32
 
 
-class Tortuosity(NamedTuple):
-    """The result of `tortuosity`.
+class _Numbers(NamedTuple):
+    porosity: float
+    diffusivity: float
+    tortuosity: float
+    iterations: int
+
+
+class Tortuosity(_Numbers):
+    """The result of `tortuosity`. It unpacks to its first four attributes.
 
     Attributes
     ----------
@@ -24,15 +31,35 @@ class Tortuosity(NamedTuple):
     diffusivity : float
         The effective diffusivity relative to open space. It is zero if no path joins the two faces.
     tortuosity : float
-        The tortuosity factor, porosity / diffusivity. It is infinite if no path joins the faces.
+        The tortuosity factor, which is the porosity over the diffusivity, or with several phases
+        the voxels' mean diffusivity over it. It is infinite if no path joins the faces.
     iterations : int
         The number of solver iterations.
+    concentration : array or None
+        With `fields`, the concentration from -0.5 to 0.5, and NaN in voxels that do not conduct.
+    flux : array or None
+        With `fields`, the flux's component along each axis, stacked on a new first axis. The unit of
+        length is the voxel's side along the flow.
     """
 
-    porosity: float
-    diffusivity: float
-    tortuosity: float
-    iterations: int
+    concentration: Array = None
+    flux: Array = None
+
+
+def _diffusivities(scan: Array, phases: Mapping[float, float]) -> Array:
+    backend = backend_of(scan)
+    total = None
+    for label, diffusivity in phases.items():
+        if not (math.isfinite(diffusivity) and diffusivity >= 0):
+            raise ValueError(f"the label {label} has the diffusivity {diffusivity}; expected 0 or more")
+        is_phase = scan == label
+        if not is_phase.any():
+            raise ValueError(f"the scan has no voxel with the label {label}")
+        part = backend.cast(is_phase, "float64") * diffusivity
+        total = part if total is None else total + part
+    if total is None:
+        raise ValueError("phases is empty; expected a diffusivity for each label that conducts")
+    return total
 
 
 def _require_segmented(scan: Array) -> None:
@@ -54,7 +81,13 @@ def _require_segmented(scan: Array) -> None:
 
 
 def tortuosity(
-    mask: Array, axis: int = 0, *, tolerance: float = 1e-6, spacing: Sequence[float] | None = None
+    mask: Array,
+    axis: int = 0,
+    *,
+    tolerance: float = 1e-6,
+    spacing: Sequence[float] | None = None,
+    phases: Mapping[float, float] | None = None,
+    fields: bool = False,
 ) -> Tortuosity:
     """Compute the tortuosity factor by solving for steady diffusion, as TauFactor does.
 
@@ -69,6 +102,12 @@ def tortuosity(
         The target relative error of the diffusivity.
     spacing : sequence of float, optional
         The voxel size along each axis, in any one unit. The default is isotropic.
+    phases : dict, optional
+        The diffusivity of each label that conducts, such as ``{1: 1.0, 2: 0.1}``. Other labels are
+        then solid, and 0 is a label like any other.
+    fields : bool, optional
+        Whether to return the concentration and the flux too. They are accurate to about the square
+        root of the tolerance.
 
     Returns
     -------
@@ -77,7 +116,8 @@ def tortuosity(
     """
     mask = array_of(mask)
     _require_segmented(mask)
-    mask = as_mask(mask)
+    diffusivities = None if phases is None else _diffusivities(mask, phases)
+    mask = as_mask(mask if diffusivities is None else diffusivities > 0)
     if mask.ndim not in (2, 3) or not -mask.ndim <= axis < mask.ndim:
         raise ValueError(
             f"mask has {mask.ndim} axes and axis is {axis}; expected one of 2 or 3 axes"
@@ -87,8 +127,16 @@ def tortuosity(
     if len(sides) != mask.ndim:
         raise ValueError(f"spacing has {len(sides)} numbers; expected {mask.ndim}")
     backend = backend_of(mask)
-    volume = backend.export(mask if mask.ndim == 3 else mask[None])
+    volumes = [
+        None if each is None else backend.export(each if each.ndim == 3 else each[None])
+        for each in (mask, diffusivities)
+    ]
     axis = axis % mask.ndim + 3 - mask.ndim
-    return Tortuosity(
-        *_core.tortuosity(backend.target, volume, axis, tolerance, [sides[0], *sides[-2:]])
+    porosity, diffusivity, factor, iterations, dense = _core.tortuosity(
+        backend.target, volumes[0], volumes[1], axis, tolerance, [sides[0], *sides[-2:]], fields
     )
+    result = Tortuosity(porosity, diffusivity, factor, iterations)
+    if fields:
+        stacked = backend.wrap(dense).reshape((4, *mask.shape))
+        result.concentration, result.flux = stacked[0], stacked[4 - mask.ndim :]
+    return result

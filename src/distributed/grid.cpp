@@ -170,56 +170,53 @@ Regions balance(const Ranks& ranks, const std::shared_ptr<Grid>& grid, FieldList
   return max_blocks - min_blocks <= 1 ? regions : move_to_owners(ranks, grid, fields);
 }
 
-Regions coarsened(Regions regions) {
-  for (std::vector<Box<3>>& boxes : regions) {
-    for (Box<3>& box : boxes) {
-      for (int axis = 0; axis < 3; ++axis) {
-        box.begin[axis] >>= 1;
-        box.end[axis] = (box.end[axis] + 1) >> 1;
-      }
-    }
-  }
-  return regions;
-}
-
 // Lists the parts of the sender's boxes that lie within the receiver's halo. Both ranks compute the
 // same list.
-Ghosts::Boxes::Boxes(const Regions& regions, int rank, std::int64_t width, bool is_leaving) {
-  for (int peer = 0; peer < std::ssize(regions); ++peer) {
-    if (peer == rank) continue;
+Ghosts::Boxes::Boxes(const Regions& regions, int rank, std::int64_t width, const Index<3>& period,
+                     bool is_leaving) {
+  const auto add = [&](int peer, const Index<3>& shift) {
+    const Index<3> halo{width, width, width};
     for (const Box<3>& source : regions[is_leaving ? rank : peer]) {
       std::vector<Box<3>> parts;
       for (const Box<3>& target : regions[is_leaving ? peer : rank]) {
-        const Index<3> halo{width, width, width};
-        const Box<3> part =
-            overlap(source, {plus(target.begin, times(halo, -1)), plus(target.end, halo)});
+        const Box<3> part = overlap({plus(source.begin, shift), plus(source.end, shift)},
+                                    {plus(target.begin, times(halo, -1)), plus(target.end, halo)});
         const auto holds_it = [&](const Box<3>& other) { return overlap(other, part) == part; };
-        if (is_nothing(part) || std::ranges::any_of(parts, holds_it)) continue;
+        if (is_nothing(target) || is_nothing(part) || std::ranges::any_of(parts, holds_it)) continue;
         std::erase_if(parts, [&](const Box<3>& other) { return overlap(other, part) == other; });
         parts.push_back(part);
       }
-      boxes.insert(boxes.end(), parts.begin(), parts.end());
+      const Index<3> back = times(shift, is_leaving ? -1 : 0);
+      for (const Box<3>& part : parts) boxes.push_back({plus(part.begin, back), plus(part.end, back)});
     }
     peers.resize(boxes.size(), peer);
+    shifts.resize(boxes.size(), shift);
+  };
+  for (int peer = 0; peer < std::ssize(regions); ++peer) {
+    if (peer != rank) add(peer, {});
+    for (int face = 0; face < 6; ++face) {
+      Index<3> shift;
+      shift[face / 2] = face % 2 == 0 ? -period[face / 2] : period[face / 2];
+      if (period[face / 2] > 0) add(peer, shift);
+    }
   }
 }
 
 Ghosts::Ghosts(const Ranks& ranks, const std::shared_ptr<Grid>& grid, const Regions& regions,
-               std::int64_t width, bool are_padding)
+               std::int64_t width, const Index<3>& period)
     : ranks_(ranks),
-      leaving_(regions, ranks.rank(), width, true),
-      arriving_(regions, ranks.rank(), width, false),
+      leaving_(regions, ranks.rank(), width, period, true),
+      arriving_(regions, ranks.rank(), width, period, false),
       packer_(grid, leaving_.boxes),
-      unpacker_(grid, std::vector<Index<3>>(arriving_.boxes.size()), {.keep_tags = true}) {
-  if (ranks.size() == 1) return;
+      unpacker_(grid, arriving_.shifts, {.keep_tags = true}) {
   exchange(FieldList{});
-  if (are_padding) grid->set_padding(padding_and(*grid, regions[ranks.rank()], false));
+  if (!arriving_.boxes.empty()) grid->set_padding(padding_and(*grid, regions[ranks.rank()], false));
 }
 
 Bits Ghosts::border() const { return padding_and(packer_.grid(), leaving_.boxes, true); }
 
 void Ghosts::exchange(FieldList fields) {
-  if (ranks_.size() == 1) return;
+  if (ranks_.size() == 1 && leaving_.boxes.empty()) return;
   deliver(ranks_, packer_.pack(fields), leaving_.peers, arriving_.peers, unpacker_, fields);
 }
 

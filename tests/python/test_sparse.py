@@ -93,7 +93,7 @@ def test_bad_arguments():
 def test_tortuosity(kind):
     mask = np.ones((6, 4, 5))
     mask[:, 1] = 0
-    assert tilework.tortuosity(kind(mask))[:3] == (0.75, 0.75, 1)
+    assert tilework.tortuosity(kind(mask))[:3] == pytest.approx((0.75, 0.75, 1), rel=1e-14)
     assert tilework.tortuosity(kind(mask[..., 0] > 0), axis=-1).tortuosity == math.inf
     # Seven conductors in series, in a box 4 long and 4 wide.
     bent = np.array([[1, 0, 0, 0], [1, 1, 1, 1], [0, 0, 0, 1], [0, 0, 0, 1]], "i2")

@@ -14,6 +14,12 @@
 
 namespace tilework {
 
+/// The voxels of one label, and their diffusivity. Zero makes them solid.
+struct Phase {
+  double label;
+  double diffusivity;
+};
+
 struct TortuosityJob {
   std::filesystem::path input;  ///< A scan with two or three axes, as docs/scans.md describes.
 
@@ -32,10 +38,13 @@ struct TortuosityJob {
   std::vector<double> spacing = {};
 
   /// These segment a grey scan: a voxel's label is the number of them that its value reaches. If
-  /// `pore_labels` is then empty, the pores are the voxels below them all.
+  /// `pore_labels` and `phases` are then empty, the pores are the voxels below them all.
   std::vector<double> thresholds = {};
 
   std::optional<RawLayout> raw = std::nullopt;  ///< If set, the input is raw, whatever its name.
+
+  /// Conducting phases besides those of `pore_labels`, whose diffusivity is 1.
+  std::vector<Phase> phases = {};
 };
 
 struct TortuosityReport {
@@ -51,6 +60,7 @@ struct TortuosityReport {
   std::vector<double> spacing = {};  ///< The spacing used, from the job or from the file.
   int axis = 0;
   std::filesystem::path png = {};
+  double mean_diffusivity = 0;  ///< Over all voxels. With one phase it is the porosity.
 };
 
 TortuosityReport tortuosity_file(const Device& device, const TortuosityJob& job,

@@ -23,6 +23,9 @@ struct TortuosityOptions {
 
   /// The voxel size along each axis, in any one unit. No side may be over 1000 times another.
   std::array<double, 3> spacing = {1, 1, 1};
+
+  /// Whether the result is to have the flux in each voxel.
+  bool finds_flux = false;
 };
 
 }  // namespace tilework

@@ -20,16 +20,25 @@ using Regions = std::vector<std::vector<Box<3>>>;
 /// blocks in C order.
 Regions balance(const Ranks& ranks, const std::shared_ptr<Grid>& grid, FieldList fields);
 
-/// Returns the regions on the next coarser level. No two ranks may share a parent cell.
-Regions coarsened(Regions regions);
-
 /// A rank's ghost cells, which are copies of nearby cells of other ranks, and their halo exchange.
 class Ghosts {
  public:
-  /// Adds ghost cells to a grid that holds only this rank's cells. They are tagged as padding if
-  /// `are_padding`.
+  /// Adds ghost cells to a grid that holds only this rank's cells. They are tagged as padding.
+  /// Along an axis with a period, the cells near one end are ghost cells beyond the other.
   Ghosts(const Ranks& ranks, const std::shared_ptr<Grid>& grid, const Regions& regions,
-         std::int64_t width, bool are_padding = true);
+         std::int64_t width, const Index<3>& period = {});
+
+  /// Boxes of cells, and the rank that each goes to or comes from.
+  struct Boxes {
+    Boxes(const Regions& regions, int rank, std::int64_t width, const Index<3>& period, bool is_leaving);
+
+    std::vector<Box<3>> boxes;
+    std::vector<int> peers;
+    std::vector<Index<3>> shifts;  // How far each box moves on its way.
+  };
+
+  const Boxes& leaving() const { return leaving_; }
+  const Boxes& arriving() const { return arriving_; }
 
   /// Returns the mask of the padding, and of the cells that are ghost cells on other ranks.
   Bits border() const;
@@ -42,13 +51,6 @@ class Ghosts {
   }
 
  private:
-  struct Boxes {
-    Boxes(const Regions& regions, int rank, std::int64_t width, bool is_leaving);
-
-    std::vector<Box<3>> boxes;
-    std::vector<int> peers;
-  };
-
   Ranks ranks_;
   Boxes leaving_;
   Boxes arriving_;
@@ -115,6 +117,7 @@ class DistributedGrid {
   }
 
  private:
+  friend const detail::sparse::Regions& regions_of(const DistributedGrid& grid) { return grid.regions_; }
   friend detail::sparse::Ghosts& ghosts_of(const DistributedGrid& grid) { return *grid.ghosts_; }
 
   Ranks ranks_;

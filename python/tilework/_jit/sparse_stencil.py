@@ -66,7 +66,7 @@ def run(
         evolving: SparseField = call.arrays[feeders.index(j)]
         return evolving.copy()
 
-    outputs = [(out and out[j]) or new_output(j) for j in range(len(compiled.traced.form.outputs))]
+    outputs = [out[j] if out and out[j] is not None else new_output(j) for j in range(len(compiled.traced.form.outputs))]
     corners = grid._optional_box(box)
     fields: Foreign = [None if array is grid else array._values.state() for array in call.arrays]
     total = grid._compute_array(

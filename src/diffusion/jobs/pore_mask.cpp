@@ -18,9 +18,9 @@ constexpr std::size_t kMaxListed = 32;
 // Converts a scan's voxel values into a mask, and records the labels that it finds.
 class Labeller {
  public:
-  Labeller(const std::vector<double>& pore_labels, NumberType type)
-      : wanted_(pore_labels),
-        is_seen_(pore_labels.size()),
+  Labeller(const std::vector<Phase>& phases, NumberType type)
+      : wanted_(phases),
+        is_seen_(phases.size()),
         is_float_(type == NumberType::float32) {}
 
   void add(const AnyView& numbers, std::vector<std::uint8_t>& mask) {
@@ -54,7 +54,7 @@ class Labeller {
     if (are_many) list += " and more, so it may not be segmented: a grey scan needs --threshold";
     require(!wanted_.empty(), "say which label is pore, with --pore. Its labels are ", list);
     for (std::size_t k = 0; k < wanted_.size(); ++k) {
-      require(is_seen_[k], "has no voxel with the label ", text_of(wanted_[k]), ". Its labels are ",
+      require(is_seen_[k], "has no voxel with the label ", text_of(wanted_[k].label), ". Its labels are ",
               list);
     }
     if (!are_many) return;
@@ -79,7 +79,7 @@ class Labeller {
     }
   }
 
-  // Records a label, and returns 1 if it is a pore label.
+  // Records a label, and returns 1 plus the number of its phase, or 0 if it does not conduct.
   std::uint8_t note(double label) {
     const auto is_label = [&](double other) {
       return other == label || (std::isnan(other) && std::isnan(label));
@@ -87,18 +87,19 @@ class Labeller {
     if (found_.size() <= kMaxListed && std::ranges::none_of(found_, is_label)) {
       found_.push_back(label);
     }
-    std::uint8_t is_pore = 0;
+    std::uint8_t phase = 0;
     for (std::size_t k = 0; k < wanted_.size(); ++k) {
       // Users type labels as they are printed, so in a float scan 0.1 means the float nearest to
       // 0.1.
-      if (label != (is_float_ ? static_cast<float>(wanted_[k]) : wanted_[k])) continue;
+      const auto [wanted, diffusivity] = wanted_[k];
+      if (label != (is_float_ ? static_cast<float>(wanted) : wanted)) continue;
       is_seen_[k] = true;
-      is_pore = 1;
+      if (diffusivity > 0) phase = static_cast<std::uint8_t>(k + 1);
     }
-    return is_pore;
+    return phase;
   }
 
-  std::vector<double> wanted_;
+  std::vector<Phase> wanted_;
   std::vector<bool> is_seen_;
   std::vector<double> found_;
   bool is_float_;
@@ -158,11 +159,28 @@ class Thresholds {
   std::vector<std::uint8_t> labels_;
 };
 
+std::vector<Phase> phases_of(const TortuosityJob& job) {
+  std::vector<Phase> phases = job.phases;
+  for (const double label : job.pore_labels) phases.push_back({label, 1});
+  if (phases.empty() && !job.thresholds.empty()) phases.push_back({0, 1});
+  require(phases.size() <= 255, "there are ", phases.size(), " phases; expected at most 255");
+  for (const Phase& phase : phases) {
+    require(std::isfinite(phase.diffusivity) && phase.diffusivity >= 0, "the label ", phase.label,
+            " has the diffusivity ", phase.diffusivity, "; expected zero or more");
+    for (const Phase& other : phases) {
+      require(other.label != phase.label || other.diffusivity == phase.diffusivity, "the label ",
+              phase.label, " has the diffusivities ", phase.diffusivity, " and ", other.diffusivity, "; expected one");
+    }
+  }
+  return phases;
+}
+
 }  // namespace
 
 PoreMask read_pore_mask(const TortuosityJob& job, const JobClock& clock) {
   constexpr std::int64_t kChunkVoxels = 1 << 20;
   Thresholds thresholds(job.thresholds);
+  const std::vector<Phase> phases = phases_of(job);
   ScanFile file(job.input, job.raw);
   const std::vector<std::int64_t>& shape = file.shape();
   if (shape.size() < 2 || shape.size() > 3 || file.size() == 0) {
@@ -180,19 +198,18 @@ PoreMask read_pore_mask(const TortuosityJob& job, const JobClock& clock) {
     mask.warnings.emplace_back("it has one page, so it is solved in two dimensions");
   }
 
-  const bool are_pores_dark = !thresholds.empty() && job.pore_labels.empty();
-  Labeller labeller(are_pores_dark ? std::vector{0.0} : job.pore_labels,
-                    thresholds.empty() ? file.type() : NumberType::uint8);
+  for (const Phase& phase : phases) mask.diffusivities.push_back(phase.diffusivity);
+  Labeller labeller(phases, thresholds.empty() ? file.type() : NumberType::uint8);
   const std::int64_t start = mask.slices.begin[0] * (file.size() / slices);
   const std::int64_t size = mask.slices.size() * (file.size() / slices);
   std::vector<double> buffer(min(kChunkVoxels, size));
   for (std::int64_t first = 0; first < size; first += kChunkVoxels) {
     const std::int64_t count = min(kChunkVoxels, size - first);
     file.read(start + first, count, buffer.data());
-    mask.is_pore.reserve(size);  // This waits for a read, in case the header's shape is false.
+    mask.phases.reserve(size);  // This waits for a read, in case the header's shape is false.
     const AnyView numbers(Device::cpu(), file.type(), buffer.data(), {count});
     for_file(job.input, [&] {
-      labeller.add(thresholds.empty() ? numbers : thresholds.labels_of(numbers), mask.is_pore);
+      labeller.add(thresholds.empty() ? numbers : thresholds.labels_of(numbers), mask.phases);
     });
     clock.report("reading", static_cast<double>(first + count) / static_cast<double>(size));
   }

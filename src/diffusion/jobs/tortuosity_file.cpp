@@ -13,21 +13,29 @@
 namespace tilework {
 namespace {
 
-// Builds a three-dimensional grid from the mask. A two-dimensional scan becomes a single plane.
-SparseGrid<3> grid_of(const Device& device, const detail::PoreMask& mask, Index<3> shape) {
-  const int slowest = mask.fortran_order ? 2 : mask.shape.size() == 3 ? 0 : 1;
-  Index<3> origin;
-  origin[slowest] = mask.slices.begin[0];
-  shape[slowest] = mask.slices.size();
-  const Index<3> strides = mask.fortran_order ? Index{1, shape[0], shape[0] * shape[1]}
-                                              : Index{shape[1] * shape[2], shape[2], 1};
-  const detail::Uploaded<std::uint8_t> uploaded(device, mask.is_pore);
-  SparseGrid<3> grid(device);
-  grid.insert_mask(View<const std::uint8_t, 3>(device, View<const std::uint8_t, 1>(uploaded).data(),
-                                               shape, strides),
-                   origin);
-  return grid;
-}
+// The conducting voxels of this rank's slices. A two-dimensional scan becomes a single plane.
+struct Pores {
+  Pores(const Device& device, const detail::PoreMask& mask, Index<3> shape) : grid(device) {
+    const int slowest = mask.fortran_order ? 2 : mask.shape.size() == 3 ? 0 : 1;
+    Index<3> origin;
+    origin[slowest] = mask.slices.begin[0];
+    shape[slowest] = mask.slices.size();
+    const Index<3> strides = mask.fortran_order ? Index{1, shape[0], shape[0] * shape[1]}
+                                                : Index{shape[1] * shape[2], shape[2], 1};
+    const auto volume = [&]<class T>(const detail::Uploaded<T>& values) {
+      return View<const T, 3>(device, View<const T, 1>(values).data(), shape, strides);
+    };
+    grid.insert_mask(volume(detail::Uploaded<std::uint8_t>(device, mask.phases)), origin);
+    if (std::ranges::all_of(mask.diffusivities, [](double each) { return each == 0 || each == 1; })) return;
+    std::vector<double> dense(mask.phases.size());
+    std::ranges::transform(mask.phases, dense.begin(),
+                           [&](int phase) { return phase == 0 ? 0 : mask.diffusivities[phase - 1]; });
+    diffusivities.emplace(grid).assign(volume(detail::Uploaded<double>(device, dense)), origin);
+  }
+
+  SparseGrid<3> grid;
+  std::optional<SparseField<double, 3>> diffusivities;  // It is empty if they are all 1.
+};
 
 std::vector<double> spacing_of(const TortuosityJob& job, const detail::PoreMask& mask) {
   const std::size_t rank = mask.shape.size();
@@ -96,8 +104,9 @@ std::vector<TortuosityReport> solve(const Device& device, const TortuosityJob& j
       detail::for_file(job.input, [&] { return spacing_of(job, mask); });
 
   double start = clock.seconds();
-  const SparseGrid<3> pores = grid_of(device, mask, shape);
-  mask.is_pore = std::vector<std::uint8_t>();
+  const Pores pores(device, mask, shape);
+  const CellValues diffusivities = pores.diffusivities ? CellValues(*pores.diffusivities) : 1.0;
+  mask.phases = std::vector<std::uint8_t>();
   TortuosityOptions solver = job.solver;
   solver.ranks = job.ranks;
   solver.spacing = {spacing[0], spacing[rank - 2], spacing[rank - 1]};
@@ -106,7 +115,7 @@ std::vector<TortuosityReport> solve(const Device& device, const TortuosityJob& j
   for (int done = 0; done < axes; ++done) {
     const int axis = first_axis + done;
     solver.axis = axis + 3 - rank;
-    const TortuosityResult result = tortuosity(pores, {{}, shape}, solver, [&](double fraction) {
+    const TortuosityResult result = tortuosity(pores.grid, diffusivities, {{}, shape}, solver, [&](double fraction) {
       clock.report("solving", (done + fraction) / axes);
     });
     const std::int64_t conducting =
@@ -122,7 +131,8 @@ std::vector<TortuosityReport> solve(const Device& device, const TortuosityJob& j
                        .warnings = mask.warnings,
                        .spacing = spacing,
                        .axis = axis,
-                       .png = picture_name(job.png, axis, is_all_axes)});
+                       .png = picture_name(job.png, axis, is_all_axes),
+.mean_diffusivity = result.mean_diffusivity});
     if (!job.png.empty()) draw(job.ranks, result, shape, solver.axis, reports.back().png, pictures);
     start = clock.seconds();
   }

@@ -4,10 +4,10 @@
 
 #include "diffusion/solver/clusters.hpp"
 
-#include "core/atomics.hpp"
+#include "diffusion/solver/disjoint_sets.hpp"
 #include "tilework/loops.hpp"
 
-namespace tilework::detail::porous {
+namespace tilework::detail::diffusion {
 namespace {
 
 using namespace sparse;
@@ -19,10 +19,8 @@ constexpr int kMaxRuns = kRowCells / 2;
 // Returns the mask of the first cell of each run.
 TW_FN Word starts_of(Word cells) { return cells & ~(cells << 1); }
 
-struct Forest {
+struct Forest : DisjointSets<std::int64_t> {
   GridView grid;
-  // Each node's parent plus 1, or 0 for a root. A parent's number is less than its child's.
-  std::int64_t* parents;
 
   TW_FN Word cells_in(std::int64_t row) const {
     return row < 0 ? 0 : reinterpret_cast<const std::uint8_t*>(grid.present)[row];
@@ -33,22 +31,7 @@ struct Forest {
     return root_of(row * kMaxRuns + run);
   }
 
-  TW_FN std::int64_t root_of(std::int64_t node) const {
-    for (std::int64_t child = -1;;) {
-      const std::int64_t parent = atomic_load(&parents[node]) - 1;
-      if (parent < 0) return node;
-      if (child >= 0) atomic_store(&parents[child], parent + 1);
-      child = node;
-      node = parent;
-    }
-  }
-
-  TW_FN void join(std::int64_t a, std::int64_t b) const {
-    while (a != b && atomic_replace<std::int64_t>(&parents[max(a, b)], 0, min(a, b) + 1) != 0) {
-      a = root_of(a);
-      b = root_of(b);
-    }
-  }
+  using DisjointSets::root_of;
 };
 
 // Unites each run of a row with the runs that touch it on the lower side of each axis.
@@ -151,7 +134,7 @@ void keep_crossing_clusters(const Ranks& ranks, SparseGrid<3>& grid, Ghosts& gho
   Array<std::int64_t, 1> parents(device, {rows * kMaxRuns});
   Array<std::uint8_t, 1> reaches(device, {2 * parents.size()});
   auto idle = Bits::uninitialized(device, {state_of(grid).blocks().words()});
-  const Forest forest{state_of(grid).view(), parents.data()};
+  const Forest forest{{parents.data()}, state_of(grid).view()};
   for_each(device, rows, JoinRow{forest});
   for_each(device, rows, MarkEnds{forest, ends, reaches.data()});
   if (ranks.size() > 1) {
@@ -173,4 +156,4 @@ void keep_crossing_clusters(const Ranks& ranks, SparseGrid<3>& grid, Ghosts& gho
   remove_bits(state_of(grid), idle);
 }
 
-}  // namespace tilework::detail::porous
+}  // namespace tilework::detail::diffusion

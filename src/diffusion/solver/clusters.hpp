@@ -3,7 +3,7 @@
 
 #include "tilework/distributed/grid.hpp"
 
-namespace tilework::detail::porous {
+namespace tilework::detail::diffusion {
 
 /// The first and last planes of a scan, normal to the axis of the flow.
 struct Ends {
@@ -16,4 +16,4 @@ struct Ends {
 void keep_crossing_clusters(const Ranks& ranks, SparseGrid<3>& grid, sparse::Ghosts& ghosts,
                             const Ends& ends);
 
-}  // namespace tilework::detail::porous
+}  // namespace tilework::detail::diffusion

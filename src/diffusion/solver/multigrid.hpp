@@ -1,58 +1,50 @@
-// The multigrid V-cycle that preconditions the tortuosity solver.
+// The coarse levels of the multigrid cycle that preconditions the diffusion solver.
 #pragma once
 
-#include <deque>
+#include <array>
+#include <vector>
 
-#include "diffusion/solver/conductance.hpp"
-#include "tilework/distributed/grid.hpp"
+#include "diffusion/solver/cell_graph.hpp"
+#include "diffusion/solver/halo.hpp"
 
-namespace tilework::detail::porous {
+namespace tilework::detail::diffusion {
 
-using Floats = SparseField<float, 3>;
+/// Two Jacobi steps with these weights form the Chebyshev smoother for eigenvalues from 0.5 to 2.
+inline constexpr float kFirstWeight = 0.56F;
+inline constexpr float kSecondWeight = 1.39F;
 
-/// This rank's part of a grid, with its ghost cells.
-struct Part {
-  const SparseGrid<3>& grid;
-  sparse::Ghosts& ghosts;
-};
-
-/// One V-cycle, which is a symmetric positive definite approximation to the inverse of the matrix.
 class Multigrid {
  public:
-  /// The part and the voxels must outlive this object. `side` is the longest side of the whole
-  /// scan.
-  Multigrid(const Ranks& ranks, const sparse::Regions& regions, const Part& part,
-            const SparseField<Voxel, 3>& voxels, const RowMaker& row_of, std::int64_t side);
+  /// `spacing` is the side of a cell along each axis, or 0 for an axis of one cell.
+  Multigrid(const Ranks& ranks, const Device& device, const CellGraph& cells, std::int64_t slots,
+            const Halo& halo, const std::array<double, 3>& spacing);
+  Multigrid(const Multigrid&) = delete;
+  Multigrid& operator=(const Multigrid&) = delete;
+  ~Multigrid();
 
-  void solve(const Floats& residual, Floats& solution, Floats& scratch);
+  /// Adds to `solution` the coarse levels' correction for a residual. Both are on the finest level.
+  void correct(const float* residual, float* solution);
+
+  /// Whether any region floats, which makes the matrix singular.
+  bool has_floating() const { return has_floating_; }
+
+  /// Subtracts from each cell of a floating region the mean over that region. Returns the sum of the
+  /// squares of what it subtracted, over all ranks.
+  double remove_means(double* values) const;
 
  private:
-  struct Level {
-    /// With `is_replicated`, the level is gathered so that every rank holds all of it.
-    template <class Row>
-    Level(const Ranks& ranks, const sparse::Regions& regions, bool is_replicated,
-          const SparseGrid<3>& finer, const SparseField<Row, 3>& finer_rows,
-          const RowMaker& row_of);
+  struct Level;
 
-    SparseGrid<3> grid;
-    sparse::Ghosts replicas;  // Gathers all the other ranks' cells, on the first replicated level.
-    sparse::Ghosts ghosts;    // Exchanges halos, on a distributed level.
-    SparseLinks<3> down;
-    SparseLinks<3> up;
-    SparseField<Lump, 3> lumps;
-    Floats residual;
-    Floats solution;
-    Floats scratch;
-  };
+  template <class Finer>
+  void add_level(const Finer& finer, std::int64_t size, const Halo& halo, const Halving& halved);
+  void cycle(std::size_t index, bool has_guess);
+  void correct_from(std::size_t index, float* finer_solution);
 
-  template <class Row>
-  void cycle(std::size_t next, const Part& part, const SparseField<Row, 3>& rows,
-             const Floats& residual, Floats& solution, Floats& scratch);
-
-  Part part_;
-  const SparseField<Voxel, 3>& voxels_;
-  RowMaker row_of_;
-  std::deque<Level> levels_;
+  Ranks ranks_;
+  Device device_;
+  const Contacts* contacts_;
+  std::vector<Level> levels_;
+  bool has_floating_ = false;
 };
 
-}  // namespace tilework::detail::porous
+}  // namespace tilework::detail::diffusion

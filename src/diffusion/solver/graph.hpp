@@ -1,0 +1,93 @@
+// The matrix of a multigrid level, as a graph. Each edge is a conductance between two nodes, and a
+// node may also conduct to the ground, which stands for the fixed faces and the absorption.
+//
+// A node's outflow is summed from differences, which avoids cancellation where the solution is
+// nearly uniform.
+#pragma once
+
+#include <cstdint>
+
+#include "tilework/core.hpp"
+
+namespace tilework::detail::diffusion {
+
+using Node = std::uint32_t;
+using Nodes = Array<Node, 1>;
+using Floats = Array<float, 1>;
+
+/// A node without edges has no parent on the next level, and gets one of these instead. It floats if
+/// it is not grounded either: it is then a whole region in which the solution has a free constant.
+inline constexpr Node kFloats = 0xfffffffe;
+inline constexpr Node kNoParent = 0xffffffff;
+
+/// The position of a node, in units that double whenever an axis is coarsened.
+struct Place {
+  int along[3];
+};
+
+/// For each axis, 1 if a level's boxes are two places wide, and 0 if they are one.
+struct Halving {
+  int along[3];
+
+  TW_FN Place operator()(const Place& place) const {
+    return {{place.along[0] >> along[0], place.along[1] >> along[1], place.along[2] >> along[2]}};
+  }
+};
+
+struct Edge {
+  Node to;
+  float conductance;
+};
+
+/// A coarse level's graph, as a kernel sees it. This rank's nodes come before the ghost nodes.
+struct GraphView {
+  std::int64_t own;
+  const std::int64_t* starts;
+  const Edge* edges;
+  const float* grounds;
+  const Place* places;
+
+  TW_FN bool is_own(Node node) const { return node < own; }
+  TW_FN float ground(Node node) const { return grounds[node]; }
+  TW_FN Place place(Node node) const { return places[node]; }
+
+  /// Calls `visit(neighbour, conductance)` for each edge.
+  template <class Visit>
+  TW_FN void each_edge(Node node, const Visit& visit) const {
+    for (std::int64_t k = starts[node]; k < starts[node + 1]; ++k)
+      visit(edges[k].to, edges[k].conductance);
+  }
+
+  TW_FN bool share_box(Node a, Node b, const Halving& halved) const {
+    const Place first = halved(places[a]);
+    const Place second = halved(places[b]);
+    return first.along[0] == second.along[0] && first.along[1] == second.along[1] &&
+           first.along[2] == second.along[2];
+  }
+
+  TW_FN float outflow(Node node, const float* u) const {
+    const float here = u[node];
+    float sum = grounds[node] * here;
+    each_edge(node, [&](Node to, float conductance) { sum += conductance * (here - u[to]); });
+    return sum;
+  }
+};
+
+struct Graph {
+  Array<std::int64_t, 1> starts;
+  Array<Edge, 1> edges;
+  Floats grounds;
+  Array<Place, 1> places;
+
+  std::int64_t own() const { return grounds.size(); }
+  GraphView view() const {
+    return {own(), starts.data(), edges.data(), grounds.data(), places.data()};
+  }
+};
+
+/// The device on which to loop over `count` nodes. A few are not worth waking a CPU's threads for.
+inline Device for_nodes(const Device& device, std::int64_t count) {
+  return device.is_cpu() && count < 8192 ? Device::cpu(1) : device;
+}
+
+}  // namespace tilework::detail::diffusion
