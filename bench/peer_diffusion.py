@@ -45,7 +45,9 @@ def pyamg_seconds(matrix: Array, source: Array) -> float:
     times = []
     for method in (pyamg.ruge_stuben_solver, pyamg.smoothed_aggregation_solver):
         start = timeit.default_timer()
-        _, status = method(matrix).solve(source, tol=1e-6, accel="cg", maxiter=500, return_info=True)
+        _, status = method(matrix).solve(
+            source, tol=1e-6, accel="cg", maxiter=500, return_info=True
+        )
         times.append(timeit.default_timer() - start if status == 0 else np.inf)
     return min(times)
 
@@ -56,24 +58,35 @@ def report(xp: Any, name: str, k: Array) -> None:  # noqa: ANN401
     solver = tilework.DiffusionSolver(k.shape, k, boundary=boundary)
     solution = solver.solve(source)
     again = min(timeit.repeat(lambda: solver.solve(source), number=1, repeat=3))
-    whole = timeit.Timer(lambda: tilework.DiffusionSolver(k.shape, k, boundary=boundary).solve(source))
+    whole = timeit.Timer(
+        lambda: tilework.DiffusionSolver(k.shape, k, boundary=boundary).solve(source)
+    )
     seconds = min(whole.repeat(3, 1))
-    print(f"{name} {k.shape}: {solver.iterations} iterations, {seconds:.3f} s, {again:.3f} s again", end="; ")
+    print(
+        f"{name} {k.shape}: {solver.iterations} iterations, {seconds:.3f} s, {again:.3f} s again",
+        end="; ",
+    )
     if xp is np:
         matrix = matrix_of(k)
-        if np.linalg.norm(matrix @ solution.ravel() - source.ravel()) > 1.1e-6 * np.linalg.norm(source):
+        if np.linalg.norm(matrix @ solution.ravel() - source.ravel()) > 1.1e-6 * np.linalg.norm(
+            source
+        ):
             raise SystemExit("the solution is wrong")
         peer = pyamg_seconds(matrix, source.ravel())
         print(f"PyAMG {peer:.2f} s, {peer / seconds:.1f} times as long", flush=True)
     else:
         floats, spare = source.astype("float32"), source.astype("float32")
         copy = import_module("cupyx.profiler").benchmark(xp.copyto, (spare, floats), n_repeat=20)
-        print(f"{again / solver.iterations / copy.gpu_times.min():.0f} copies of floats an iteration")
+        print(
+            f"{again / solver.iterations / copy.gpu_times.min():.0f} copies of floats an iteration"
+        )
 
 
 def main() -> None:
     xp = import_module("cupy") if sys.argv[1:] == ["cuda"] else np
-    for shape in [(1024, 1024), (100,) * 3] if xp is np else [(1024, 1024), (8192, 8192), (512,) * 3]:
+    for shape in (
+        [(1024, 1024), (100,) * 3] if xp is np else [(1024, 1024), (8192, 8192), (512,) * 3]
+    ):
         for name, k in media(xp, shape):
             report(xp, name, k)
 

@@ -58,7 +58,10 @@ def velocities(*fields: Field) -> list[Field]:
     zz, yy, xx, zy, zx, yx, *moving, buoyancy = fields
     stress = (zz, zy, zx), (zy, yy, yx), (zx, yx, xx)
     forces = [[slope(stress[a][b], b, int(a == b)) for b in range(3)] for a in range(3)]
-    return [v[0, 0, 0] + buoyancy[0, 0, 0] * sum(f[1:], f[0]) for v, f in zip(moving, forces, strict=True)]
+    return [
+        v[0, 0, 0] + buoyancy[0, 0, 0] * sum(f[1:], f[0])
+        for v, f in zip(moving, forces, strict=True)
+    ]
 
 
 def cahn_hilliard(c: Field) -> list[Field]:

@@ -87,7 +87,9 @@ void add_wave(const Device& device) {
 // Updates the six stresses of a staggered grid, as `elastic` in peer_rules.py does.
 struct Stresses {
   TW_FN static float slope(auto v, int axis, int shift) {
-    const auto at = [&](int d) { return v(axis == 0 ? d : 0, axis == 1 ? d : 0, axis == 2 ? d : 0); };
+    const auto at = [&](int d) {
+      return v(axis == 0 ? d : 0, axis == 1 ? d : 0, axis == 2 ? d : 0);
+    };
     return 9.F / 8 * (at(shift) - at(shift - 1)) - (at(shift + 1) - at(shift - 2)) * (1.F / 24);
   }
 

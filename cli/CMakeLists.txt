@@ -17,7 +17,7 @@ if(TILEWORK_HAS_MPI)
   target_link_libraries(tilework_cli PRIVATE tilework::mpi)
   target_compile_definitions(tilework_cli PRIVATE TILEWORK_MPI)
 endif()
-# The installed command keeps the build's path to cuFFT in its RPATH.
+# The installed command keeps the build's paths to libraries in its RPATH.
 set_target_properties(tilework_cli PROPERTIES OUTPUT_NAME tilework INSTALL_RPATH_USE_LINK_PATH ON)
 add_custom_command(TARGET tilework_cli POST_BUILD COMMAND ${CMAKE_COMMAND} -E copy
                    ${CMAKE_CURRENT_SOURCE_DIR}/tilework-wsclean $<TARGET_FILE_DIR:tilework_cli>)

@@ -122,7 +122,8 @@ CLI::App* add_tortuosity(CLI::App& app, TortuosityJob& job, bool& is_all_axes,
              "Label of a conducting phase and its diffusivity; repeat for several phases",
              [&job](const std::string& text) {
                const std::size_t equals = text.find('=');
-               detail::require(equals != std::string::npos, "'", text, "' is not LABEL=D, such as 2=0.3");
+               detail::require(equals != std::string::npos, "'", text,
+                               "' is not LABEL=D, such as 2=0.3");
                job.phases.push_back({parse_number(text.substr(0, equals), -DBL_MAX, DBL_MAX),
                                      parse_number(text.substr(equals + 1), 0.0, DBL_MAX)});
              })

@@ -57,7 +57,9 @@ void run_tortuosity(const Device& device, const TortuosityJob& job, bool is_all_
     print_row("porosity", "{:.6f}, of which {:.6f} joins the two faces", report.porosity,
               report.conducting_porosity);
     print_row("diffusivity", "{:.7g}{}", report.diffusivity,
-              job.phases.empty() ? "" : fmt::format(", where the voxels' mean is {:.7g}", report.mean_diffusivity));
+              job.phases.empty()
+                  ? ""
+                  : fmt::format(", where the voxels' mean is {:.7g}", report.mean_diffusivity));
     print_row(
         "tortuosity", "{}",
         std::isinf(report.tortuosity) ? "infinite" : fmt::format("{:.7g}", report.tortuosity));

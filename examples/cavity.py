@@ -63,7 +63,10 @@ def simulate(xp: Any, n: int) -> tuple[Array, Array]:  # noqa: ANN401
     solver = tw.DiffusionSolver((n, n), spacing=1 / n)
     dt = min(0.2 * REYNOLDS / n**2, 1.5 / REYNOLDS)
     for _ in range(round(DURATION / dt)):
-        walls = tw.bounded(u, ["odd_reflect", "constant"]), tw.bounded(v, ["constant", "odd_reflect"])
+        walls = (
+            tw.bounded(u, ["odd_reflect", "constant"]),
+            tw.bounded(v, ["constant", "odd_reflect"]),
+        )
         u, v = tw.stencil(momentum, *walls, n, dt)
         pressure = solver.solve(tw.stencil(convergence, u, v, n), guess=pressure)
         u, v = tw.stencil(projected, u, v, pressure, n, mode="nearest")
@@ -79,7 +82,9 @@ def main() -> None:
     n = 64
     u, v = simulate(import_module("cupy") if len(tw.devices()) > 1 and find_spec("cupy") else np, n)
     centres = (np.arange(n) + 0.5) / n
-    figure, (flow, line) = import_module("matplotlib.pyplot").subplots(1, 2, figsize=(9, 4.5), layout="tight")
+    figure, (flow, line) = import_module("matplotlib.pyplot").subplots(
+        1, 2, figsize=(9, 4.5), layout="tight"
+    )
     across, up = (u + np.roll(u, -1, 1)) / 2, (v + np.roll(v, -1, 0)) / 2
     flow.streamplot(centres, centres, across, up, color=np.hypot(across, up), density=1.3)
     flow.set(title="Streamlines", aspect="equal", xlim=(0, 1), ylim=(0, 1))

@@ -34,7 +34,9 @@ def wave(now: Array, before: Array, speed: Array, damping: Array) -> tuple[Array
     for d in range(1, 5):
         laplacian += WEIGHTS[d] * (now[-d, 0] + now[d, 0] + now[0, -d] + now[0, d])
     loss = damping * (DT / 2)
-    return (2 * now - (1 - loss) * before + (speed * (DT / CELL)) ** 2 * laplacian) / (1 + loss), now
+    return (2 * now - (1 - loss) * before + (speed * (DT / CELL)) ** 2 * laplacian) / (
+        1 + loss
+    ), now
 
 
 @tw.rule
@@ -45,7 +47,9 @@ def correlated(image: Array, forward: Array, backward: Array) -> Array:
 def ground(is_smooth: bool) -> Array:
     """Return the speed of sound: a dipping layer and a dome, or the blur that a survey would know."""
     z, x = np.indices(SHAPE)
-    speed = 1800.0 + 400 * (z > 75 + x / 20) + 500 * (z > 140 - 25 * np.exp(-(((x - 240) / 60) ** 2)))
+    speed = (
+        1800.0 + 400 * (z > 75 + x / 20) + 500 * (z > 140 - 25 * np.exp(-(((x - 240) / 60) ** 2)))
+    )
     return (tw.gaussian_filter(speed, 10, mode="nearest") if is_smooth else speed).astype("float32")
 
 
@@ -90,7 +94,9 @@ def migrate(xp: Any, shots: int) -> tuple[Array, float]:  # noqa: ANN401
         kept = [tw.compress(u, abs_error=1e-4) for u in snapshots(xp, smooth, source, ricker())]
         stored += sum(map(len, kept))
         # The first backward snapshot is one interval before the last forward one.
-        for packed, backward in zip(kept[-2::-1], snapshots(xp, smooth, RECEIVERS, echoes[::-1]), strict=False):
+        for packed, backward in zip(
+            kept[-2::-1], snapshots(xp, smooth, RECEIVERS, echoes[::-1]), strict=False
+        ):
             tw.stencil(correlated, image, tw.decompress(packed), backward, out=image)
     # The Laplacian removes the smooth haze from waves that travel the same way.
     return -tw.laplace(image)[RIM:-RIM, RIM:-RIM], shots * len(kept) * image.nbytes / stored

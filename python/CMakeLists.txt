@@ -18,8 +18,9 @@ else()
 endif()
 target_link_options(_core PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/native/exports.map
                                   LINKER:-Bsymbolic)
-# The RPATH keeps the build's path to cuFFT.
-set_target_properties(_core PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+# The RPATH keeps the build's paths to libraries, and finds cuFFT in NVIDIA's wheels.
+set_target_properties(_core PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON
+                      INSTALL_RPATH "$ORIGIN/../nvidia/cu13/lib;$ORIGIN/../nvidia/cufft/lib")
 
 if(SKBUILD)
   install(TARGETS _core LIBRARY DESTINATION tilework)

@@ -65,7 +65,9 @@ if(TILEWORK_FFT)
   tilework_sources(tilework_fft fft SOURCES fft.cpp fftw.cpp CUDA cufft.cu)
   target_link_libraries(tilework_fft PUBLIC tilework::tilework PRIVATE PkgConfig::tilework_fftw)
   if(TILEWORK_HAS_CUDA)
-    target_link_libraries(tilework_fft PRIVATE CUDA::cufft)
+    cmake_path(GET CUDA_cufft_LIBRARY PARENT_PATH libraries)
+    set_source_files_properties(fft/cufft.cu PROPERTIES
+                                COMPILE_DEFINITIONS TILEWORK_CUDA_LIBRARIES="${libraries}")
   endif()
 
   tilework_library(imaging)

@@ -8,7 +8,8 @@ tilework_settings(compiled-call-tests)
 target_compile_options(compiled-call-tests PRIVATE -O1)
 tilework_sources(compiled-call-tests
   SOURCES support/main.cpp core/array_test.cpp core/process_test.cpp fft/fft_test.cpp
-          diffusion/tortuosity_test.cpp sparse/pack_test.cpp stress/calls.cpp stress/threads_test.cpp)
+          diffusion/solver_test.cpp diffusion/tortuosity_test.cpp
+          sparse/pack_test.cpp stress/calls.cpp stress/threads_test.cpp)
 tilework_sources(compiled-call-tests loops SOURCES correlate_test.cpp overlap_test.cpp)
 tilework_sources(compiled-call-tests histogram SOURCES bins_test.cpp numpy_api_test.cpp)
 tilework_sources(compiled-call-tests radio/gridding/wprojection

@@ -171,8 +171,8 @@ class DiffusionSolver {
 
   /// Sets `solution` to `u` for the right-hand side `source`. After an Error it is unchanged.
   ///
-  /// Connected cells that touch no fixed face and absorb nothing get the solution of zero mean. It is
-  /// an Error if the source does not sum to zero over them, because there is then no solution.
+  /// Connected cells that touch no fixed face and absorb nothing get the solution of zero mean. It
+  /// is an Error if the source does not sum to zero over them, because there is then no solution.
   SolveReport solve(const CellValues& source, const CellTarget& solution,
                     const SolveOptions& options = {});
 

@@ -3,6 +3,7 @@
 
 #include <complex>
 #include <cstdint>
+#include <string>
 
 #include "tilework/core.hpp"
 
@@ -15,6 +16,9 @@ enum class FftDirection { forward, backward };
 /// On a GPU it waits for the result.
 void fft(View<std::complex<float>, 2> data, FftDirection direction = FftDirection::forward);
 void fft(View<std::complex<double>, 2> data, FftDirection direction = FftDirection::forward);
+
+/// Returns what is missing for FFTs on a GPU, or an empty string if nothing is.
+std::string why_no_gpu_fft();
 
 /// The smallest even size of at least `size` that has no prime factor above 7.
 std::int64_t fast_fft_size(std::int64_t size);

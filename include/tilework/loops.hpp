@@ -90,9 +90,11 @@ void tiled_for(const Device& device, const Range& range, const Radius& radius, c
 template <class Field, class Radius, class Body>
 void tiled_for(const Field& field, const Radius& radius, const Body& body) {
   const auto input = detail::as_input(field);
-  detail::require(!input.boundary, "tiled_for takes no bounded() input; expected a gather for that");
-  tilework::tiled_for(input.view.device(), input.view.shape(), radius,
-                      detail::ReadPadded<detail::ValueOf<Field>, Field::rank>{input.view, input.outside}, body);
+  detail::require(!input.boundary,
+                  "tiled_for takes no bounded() input; expected a gather for that");
+  tilework::tiled_for(
+      input.view.device(), input.view.shape(), radius,
+      detail::ReadPadded<detail::ValueOf<Field>, Field::rank>{input.view, input.outside}, body);
 }
 
 /// Sets each cell of `out` to `rule(window)`, where the window is around the same cell of `in`.

@@ -24,7 +24,8 @@ struct TortuosityResult {
   /// The mean over all voxels of their own diffusivities. With one phase it is the porosity.
   double mean_diffusivity;
 
-  /// With `finds_flux`, its three components. The unit of length is the voxel's side along the flow.
+  /// With `finds_flux`, its three components. The unit of length is the voxel's side along the
+  /// flow.
   std::vector<SparseField<double, 3>> flux;
 };
 
@@ -33,8 +34,8 @@ struct TortuosityResult {
 /// each iteration with an estimate of the fraction done, and may throw to cancel the solve.
 ///
 /// Each pore has a positive diffusivity, from a field of the grid or a dense array of the scan.
-TortuosityResult tortuosity(const SparseGrid<3>& pores, const CellValues& diffusivities, const Box<3>& scan,
-                            const TortuosityOptions& options = {},
+TortuosityResult tortuosity(const SparseGrid<3>& pores, const CellValues& diffusivities,
+                            const Box<3>& scan, const TortuosityOptions& options = {},
                             const std::function<void(double)>& progress = {});
 
 /// Solves for one phase, whose diffusivity is 1.

@@ -41,7 +41,8 @@ DiffusionSolver make_solver(const Target& target, const SparseGrid<N>* grid, con
   problem.spacing.emplace();
   for (int axis = 0; axis < N; ++axis) problem.spacing->at(axis) = spacing.at(axis);
   for (int face = 0; face < 2 * N; ++face) {
-    problem.faces.at(face) = {static_cast<FaceCondition::Kind>(faces.at(face).first), faces.at(face).second};
+    problem.faces.at(face) = {static_cast<FaceCondition::Kind>(faces.at(face).first),
+                              faces.at(face).second};
   }
   const Box<N> domain{index_of<N>("the box", begin), index_of<N>("the box", end)};
   if (grid != nullptr) return {*grid, domain, problem};
@@ -50,8 +51,8 @@ DiffusionSolver make_solver(const Target& target, const SparseGrid<N>* grid, con
 
 template <int N>
 void bind_constructor(nb::module_& module, const char* name) {
-  module.def(name, make_solver<N>, "target"_a, "grid"_a.none(), "begin"_a, "end"_a, "conductivity"_a,
-             "absorption"_a, "spacing"_a, "faces"_a, ReleaseGil());
+  module.def(name, make_solver<N>, "target"_a, "grid"_a.none(), "begin"_a, "end"_a,
+             "conductivity"_a, "absorption"_a, "spacing"_a, "faces"_a, ReleaseGil());
 }
 
 // Returns a new array of float32 or float64, which is a copy of `start` if that is given.
@@ -61,8 +62,9 @@ nb::object real_array(const Target& target, const Integers& shape, bool is_doubl
     return in_precision(is_double, [&]<class T>(T /*type*/) {
       Result result(target.device, nb::dtype<T>(), shape);
       if (!start) return result;
-      detail::require(shape_of(*start) == shape, "guess has shape ", detail::format_shape(shape_of(*start)),
-                      "; expected ", detail::format_shape(shape));
+      detail::require(shape_of(*start) == shape, "guess has shape ",
+                      detail::format_shape(shape_of(*start)), "; expected ",
+                      detail::format_shape(shape));
       convert(any_view(target, "guess", *start), static_cast<T*>(result.data));
       return result;
     });
@@ -72,8 +74,8 @@ nb::object real_array(const Target& target, const Integers& shape, bool is_doubl
 // Returns the porosity, diffusivity, tortuosity and number of iterations. With `has_fields` there
 // follows one array of the concentration and the flux's three components.
 Tuple<double, double, double, std::int64_t, nb::any> solve_tortuosity(
-    const Target& target, const InputArray& mask, const std::optional<InputArray>& diffusivities, int axis,
-    double tolerance, const std::vector<double>& spacing, bool has_fields) {
+    const Target& target, const InputArray& mask, const std::optional<InputArray>& diffusivities,
+    int axis, double tolerance, const std::vector<double>& spacing, bool has_fields) {
   Result fields;
   const TortuosityResult result = without_gil([&] {
     SparseGrid<3> grid(target.device);
@@ -87,9 +89,11 @@ Tuple<double, double, double, std::int64_t, nb::any> solve_tortuosity(
                     .finds_flux = has_fields},
                    signal_checker());
     if (!has_fields) return solved;
-    auto dense = Array<double, 4>::uninitialized(target.device, {4, scan.end[0], scan.end[1], scan.end[2]});
+    auto dense =
+        Array<double, 4>::uninitialized(target.device, {4, scan.end[0], scan.end[1], scan.end[2]});
     for (int k = 0; k < 4; ++k)
-      copy((k == 0 ? solved.concentration : solved.flux[k - 1]).to_dense(scan), dense.view().slice(0, k));
+      copy((k == 0 ? solved.concentration : solved.flux[k - 1]).to_dense(scan),
+           dense.view().slice(0, k));
     fields = std::move(dense);
     return solved;
   });
@@ -103,14 +107,15 @@ void bind_diffusion(nb::module_& module) {
   nb::class_<DiffusionSolver>(module, "DiffusionSolver")
       .def(
           "solve",
-          [](DiffusionSolver& solver, const Target& target, const Given& source, const Given& solution,
-             double tolerance, std::int64_t max_iterations, bool has_guess) {
+          [](DiffusionSolver& solver, const Target& target, const Given& source,
+             const Given& solution, double tolerance, std::int64_t max_iterations, bool has_guess) {
             const SolveReport report = solver.solve(
                 values_of(target, "source", source), CellTarget(values_of(target, "out", solution)),
                 {tolerance, max_iterations, has_guess, signal_checker()});
             return std::pair(report.iterations, report.residual);
           },
-          "target"_a, "source"_a, "solution"_a, "tolerance"_a, "max_iterations"_a, "has_guess"_a, ReleaseGil())
+          "target"_a, "source"_a, "solution"_a, "tolerance"_a, "max_iterations"_a, "has_guess"_a,
+          ReleaseGil())
       .def(
           "flux",
           [](const DiffusionSolver& solver, const Target& target, int axis, const Given& flux) {
@@ -120,8 +125,8 @@ void bind_diffusion(nb::module_& module) {
   module.def("real_array", real_array, "target"_a, "shape"_a, "is_double"_a, "start"_a.none());
   bind_constructor<2>(module, "diffusion_solver2");
   bind_constructor<3>(module, "diffusion_solver3");
-  module.def("tortuosity", solve_tortuosity, "target"_a, "mask"_a, "diffusivities"_a.none(), "axis"_a,
-             "tolerance"_a, "spacing"_a, "has_fields"_a);
+  module.def("tortuosity", solve_tortuosity, "target"_a, "mask"_a, "diffusivities"_a.none(),
+             "axis"_a, "tolerance"_a, "spacing"_a, "has_fields"_a);
 }
 
 }  // namespace tilework::python

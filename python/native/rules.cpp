@@ -98,18 +98,20 @@ class Stencil {
       for (std::size_t j = 0; j < results.size(); ++j) {
         const auto type = static_cast<NumberType>(output_types_[j]);
         if (!given.at(j)) results[j] = Result(target.device, dtype_of(type), shape);
-        outputs.push_back({untyped_of(given[j] ? any_view(target, "out", InputArray(*given[j]))
-                                               : AnyView(target.device, type, results[j].data, shape)),
-                           type});
+        outputs.push_back(
+            {untyped_of(given[j] ? any_view(target, "out", InputArray(*given[j]))
+                                 : AnyView(target.device, type, results[j].data, shape)),
+             type});
         if (!given[j] && (box || steps == 0)) start_from_input(inputs, j, outputs[j].memory);
       }
       void* total = results.emplace_back(total_for(target, fold_name_)).data;
 
       std::vector<Injection> injections;
       for (const auto& [points, amplitudes, output] : inject) {
-        in_precision(holds<double>(amplitudes), [&, at = points, &values = amplitudes, j = output]<class T>(T /*type*/) {
-          injections.emplace_back(at, view_of<T, 2>(target, "amplitudes", values), j);
-        });
+        in_precision(holds<double>(amplitudes),
+                     [&, at = points, &values = amplitudes, j = output]<class T>(T /*type*/) {
+                       injections.emplace_back(at, view_of<T, 2>(target, "amplitudes", values), j);
+                     });
       }
       std::vector<Sampling> samplings;
       for (const auto& [points, output] : sample) {
@@ -122,11 +124,20 @@ class Stencil {
       }
 
       const detail::NoReduction none{};
-      detail::run_call({code_, static_cast<int>(shape.size()), numbers,
+      detail::run_call({code_,
+                        static_cast<int>(shape.size()),
+                        numbers,
                         fold_ ? fold_->fold : Bytes::of(none),
-                        fold_ ? fold_->identity : Bytes::of(none), inputs, outputs,
-                        {lifted, updated, edges.back().boundary}, steps, first_step, injections,
-                        samplings, total, signal_checker()});
+                        fold_ ? fold_->identity : Bytes::of(none),
+                        inputs,
+                        outputs,
+                        {lifted, updated, edges.back().boundary},
+                        steps,
+                        first_step,
+                        injections,
+                        samplings,
+                        total,
+                        signal_checker()});
     });
     return to_list(target, results);
   }
@@ -143,7 +154,8 @@ class Stencil {
     }
     const detail::Buffer zero(memory.device, memory.cell_bytes);
     zero.set_zero();
-    detail::copy_cells({memory.device, zero.data(), memory.shape, {}, memory.cell_bytes}, memory, all);
+    detail::copy_cells({memory.device, zero.data(), memory.shape, {}, memory.cell_bytes}, memory,
+                       all);
   }
 
   FoldName fold_name_;
@@ -196,7 +208,8 @@ List<nb::object> run_bins(const jit::ReduceByBin& code, const Target& target,
     std::vector<Untyped> inputs;
     for (const InputArray& array : arrays)
       inputs.push_back(untyped_of(any_view(target, "an input", array)));
-    const auto values = std::make_shared<detail::Buffer>(code.run(inputs, rank, numbers, first, bins));
+    const auto values =
+        std::make_shared<detail::Buffer>(code.run(inputs, rank, numbers, first, bins));
     for (const auto& [number, offset] : members) {
       const auto type = static_cast<NumberType>(number);
       if (members.size() == 1) {
@@ -208,7 +221,10 @@ List<nb::object> run_bins(const jit::ReduceByBin& code, const Target& target,
       }
       const Result& member = results.emplace_back(target.device, dtype_of(type), Integers{bins});
       detail::copy_elements(
-          {target.device, static_cast<std::byte*>(values->data()) + offset, {0, 0, 0, first.size}, false},
+          {target.device,
+           static_cast<std::byte*>(values->data()) + offset,
+           {0, 0, 0, first.size},
+           false},
           {target.device, static_cast<std::byte*>(member.data), {0, 0, 0, size_of(type)}, false},
           {1, 1, 1, bins}, size_of(type));
     }
@@ -228,7 +244,8 @@ Points make_points(const Target& target, const Integers& shape, const InputArray
 void bind_rules(nb::module_& module) {
   module.attr("cuda_major") = TILEWORK_CUDA_MAJOR;
   module.def(
-      "capability", [](const Target& target) { return jit::capability(target.device); }, "target"_a);
+      "capability", [](const Target& target) { return jit::capability(target.device); },
+      "target"_a);
   nb::class_<jit::Unit>(module, "Unit")
       .def(nb::new_([](const Target& target, const nb::bytes& code,
                        const std::vector<std::string>& entries) {

@@ -84,7 +84,9 @@ void bind_field(nb::module_& module, const char* name) {
   nb::class_<Field>(module, name)
       .def(nb::init<const Grid&, T>(), "grid"_a, "background"_a, ReleaseGil())
       .def("clone", &Field::clone, ReleaseGil())
-      .def("state", [](const Field& field) { return sparse_ref(field).field; }, nb::rv_policy::reference_internal)
+      .def(
+          "state", [](const Field& field) { return sparse_ref(field).field; },
+          nb::rv_policy::reference_internal)
       .def(
           "pack", [](const Field& field, const Grid& grid) { return packed(grid, field); },
           "grid"_a)
@@ -239,7 +241,9 @@ void bind_grid(nb::module_& module, const char* name) {
             return Corners{integers_of(box.begin), integers_of(box.end)};
           },
           ReleaseGil())
-      .def("state", [](const Grid& grid) { return &state_of(grid); }, nb::rv_policy::reference_internal)
+      .def(
+          "state", [](const Grid& grid) { return &state_of(grid); },
+          nb::rv_policy::reference_internal)
       .def("block_count", &Grid::block_count);
 }
 

@@ -99,7 +99,11 @@ class Backend:
         """Convert an array that `_core` will write to. It is never copied."""
         if array is None:
             return None
-        if self.index >= 0 and self.shares_stream and _library_of(type(array)) == self.library.__name__:
+        if (
+            self.index >= 0
+            and self.shares_stream
+            and _library_of(type(array)) == self.library.__name__
+        ):
             return self.export(array)  # `_core` checks its device.
         other = backend_of(array)
         if isinstance(other, _ArrayApi) or not hasattr(array, "__dlpack__"):

@@ -32,7 +32,9 @@ def _faces(boundary: Face | Sequence[Face | Sequence[Face]], rank: int) -> list[
             if isinstance(face, numbers.Real):
                 faces.append((_KINDS.index("fixed"), float(face)))
             else:
-                faces.append((2 * choice_index(face, _KINDS[::2], "a boundary that is no number"), 0.0))
+                faces.append(
+                    (2 * choice_index(face, _KINDS[::2], "a boundary that is no number"), 0.0)
+                )
     return faces
 
 
@@ -87,7 +89,9 @@ class DiffusionSolver:
             raise ValueError("box is for a sparse grid; a shape is its own box")
         rank = len(self._corners[0])
         sides = list(spacing) if isinstance(spacing, Sequence) else [spacing] * rank
-        if rank not in (2, 3) or min(self._corners[1], default=0) < min(self._corners[0], default=0):
+        if rank not in (2, 3) or min(self._corners[1], default=0) < min(
+            self._corners[0], default=0
+        ):
             raise ValueError(f"domain is {domain}; expected two or three sizes, none negative")
         if len(sides) != rank:
             raise ValueError(f"spacing has {len(sides)} numbers; expected {rank}")
@@ -104,7 +108,9 @@ class DiffusionSolver:
         self._backend = backend
         conductivity, absorption, sides, faces = self._problem
         make = _core.diffusion_solver2 if len(sides) == 2 else _core.diffusion_solver3
-        cells: Foreign = None if self._grid is None else self._grid._cells  # Its rank matches the function's.
+        cells: Foreign = (
+            None if self._grid is None else self._grid._cells
+        )  # Its rank matches the function's.
         medium = self._values(conductivity, "conductivity"), self._values(absorption, "absorption")
         with self._synchronized():
             self._solver = make(backend.target, cells, *self._corners, *medium, sides, faces)  # type: ignore[call-arg]
@@ -142,7 +148,9 @@ class DiffusionSolver:
             return field, field._values.state()
         given = None if start is None else self._values(start, "guess")
         with self._synchronized():
-            array = _core.real_array(self._backend.target, self._corners[1], dtype == "float64", given)
+            array = _core.real_array(
+                self._backend.target, self._corners[1], dtype == "float64", given
+            )
         return array, array
 
     def _wrapped(self, result: Foreign) -> Array:
@@ -188,7 +196,13 @@ class DiffusionSolver:
         solver = self._solver or self._start(backend_of(source if guess is None else guess))
         dtype = "float32" if type_name(getattr(source, "dtype", float)) == "float32" else "float64"
         result, written = self._new(dtype, guess)
-        arguments = self._values(source, "source"), written, tolerance, max_iterations, guess is not None
+        arguments = (
+            self._values(source, "source"),
+            written,
+            tolerance,
+            max_iterations,
+            guess is not None,
+        )
         with self._synchronized():
             self.iterations, self.residual = solver.solve(self._backend.target, *arguments)
         return self._wrapped(result)
@@ -210,5 +224,7 @@ class DiffusionSolver:
             raise ValueError("there is no solution yet; call solve first")
         result, written = self._new("float64")
         with self._synchronized():
-            self._solver.flux(self._backend.target, axis + len(self._corners[0]) * (axis < 0), written)
+            self._solver.flux(
+                self._backend.target, axis + len(self._corners[0]) * (axis < 0), written
+            )
         return self._wrapped(result)

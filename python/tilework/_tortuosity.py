@@ -51,7 +51,9 @@ def _diffusivities(scan: Array, phases: Mapping[float, float]) -> Array:
     total = None
     for label, diffusivity in phases.items():
         if not (math.isfinite(diffusivity) and diffusivity >= 0):
-            raise ValueError(f"the label {label} has the diffusivity {diffusivity}; expected 0 or more")
+            raise ValueError(
+                f"the label {label} has the diffusivity {diffusivity}; expected 0 or more"
+            )
         is_phase = scan == label
         if not is_phase.any():
             raise ValueError(f"the scan has no voxel with the label {label}")

@@ -153,10 +153,10 @@ void launch_untyped(const Device& device, const void* kernel, const Blocks& bloc
     check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, max_bytes),
           "asking for shared memory");
   }
-  check(cudaLaunchKernel(kernel, dim3(static_cast<unsigned>(blocks.count)), dim3(blocks.threads),
-                         const_cast<void**>(arguments.begin()), blocks.shared_bytes,
-                         device.stream()),
-        "launching a kernel");
+  check(
+      cudaLaunchKernel(kernel, dim3(static_cast<unsigned>(blocks.count)), dim3(blocks.threads),
+                       const_cast<void**>(arguments.begin()), blocks.shared_bytes, device.stream()),
+      "launching a kernel");
 }
 
 int capability(const Device& device) {

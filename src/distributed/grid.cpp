@@ -182,12 +182,14 @@ Ghosts::Boxes::Boxes(const Regions& regions, int rank, std::int64_t width, const
         const Box<3> part = overlap({plus(source.begin, shift), plus(source.end, shift)},
                                     {plus(target.begin, times(halo, -1)), plus(target.end, halo)});
         const auto holds_it = [&](const Box<3>& other) { return overlap(other, part) == part; };
-        if (is_nothing(target) || is_nothing(part) || std::ranges::any_of(parts, holds_it)) continue;
+        if (is_nothing(target) || is_nothing(part) || std::ranges::any_of(parts, holds_it))
+          continue;
         std::erase_if(parts, [&](const Box<3>& other) { return overlap(other, part) == other; });
         parts.push_back(part);
       }
       const Index<3> back = times(shift, is_leaving ? -1 : 0);
-      for (const Box<3>& part : parts) boxes.push_back({plus(part.begin, back), plus(part.end, back)});
+      for (const Box<3>& part : parts)
+        boxes.push_back({plus(part.begin, back), plus(part.end, back)});
     }
     peers.resize(boxes.size(), peer);
     shifts.resize(boxes.size(), shift);

@@ -1,6 +1,7 @@
-// FFTs on a GPU, through cuFFT.
+// FFTs on a GPU, through cuFFT. It is loaded on first use, so that everything else runs without it.
 
 #include <cufft.h>
+#include <dlfcn.h>
 
 #include <array>
 #include <mutex>
@@ -13,6 +14,26 @@
 
 namespace tilework::detail {
 namespace {
+
+// Returns null if cuFFT is neither where the system looks nor in the toolkit that this was built
+// with.
+void* cufft_library() {
+  static void* const library = [] {
+    const std::string name = concat("libcufft.so.", CUFFT_VER_MAJOR);
+    void* found = dlopen(name.c_str(), RTLD_LAZY);
+    return found != nullptr ? found
+                            : dlopen((TILEWORK_CUDA_LIBRARIES "/" + name).c_str(), RTLD_LAZY);
+  }();
+  return library;
+}
+
+template <class Function>
+Function* cufft_function(const char* name) {
+  if (cufft_library() == nullptr) fail(why_no_gpu_fft());
+  return reinterpret_cast<Function*>(dlsym(cufft_library(), name));
+}
+
+#define TW_CUFFT(name) cufft_function<decltype(name)>(#name)
 
 void check(cufftResult status, const char* doing) {
   if (status == CUFFT_SUCCESS) return;
@@ -59,10 +80,12 @@ class CudaFft<T>::Handle {
     idle.push_back(std::move(handle));
   }
 
-  explicit Handle(const Key& key) : key_(key) { check(cufftCreate(&handle_), "creating a plan"); }
+  explicit Handle(const Key& key) : key_(key) {
+    check(TW_CUFFT(cufftCreate)(&handle_), "creating a plan");
+  }
   Handle(const Handle&) = delete;
   Handle& operator=(const Handle&) = delete;
-  ~Handle() { cufftDestroy(handle_); }
+  ~Handle() { TW_CUFFT(cufftDestroy)(handle_); }
   operator cufftHandle() const { return handle_; }
 
   std::optional<std::size_t> scratch_bytes;  // It is set once the plan has been made.
@@ -91,21 +114,22 @@ CudaFft<T>::CudaFft(const Device& device, const Index<2>& shape, std::int64_t pi
   handle_ = Handle::borrow({device.index(), shape[0], shape[1], pitch, axes});
   std::size_t bytes = handle_->scratch_bytes.value_or(0);
   if (!handle_->scratch_bytes) {
-    check(cufftSetAutoAllocation(*handle_, 0), "creating a plan");  // Scratch comes from the pool.
+    check(TW_CUFFT(cufftSetAutoAllocation)(*handle_, 0),
+          "creating a plan");  // Scratch comes from the pool.
     long long lengths[] = {shape[0], shape[1]};
     long long storage[] = {shape[0], pitch};
     const int first = 2 - axes;
     const long long distance = axes == 2 ? shape[0] * pitch : pitch;
-    check(cufftMakePlanMany64(*handle_, axes, lengths + first, storage + first, 1, distance,
-                              storage + first, 1, distance,
-                              std::is_same_v<T, float> ? CUFFT_C2C : CUFFT_Z2Z,
-                              axes == 2 ? 1 : shape[0], &bytes),
+    check(TW_CUFFT(cufftMakePlanMany64)(*handle_, axes, lengths + first, storage + first, 1,
+                                        distance, storage + first, 1, distance,
+                                        std::is_same_v<T, float> ? CUFFT_C2C : CUFFT_Z2Z,
+                                        axes == 2 ? 1 : shape[0], &bytes),
           "planning");
     handle_->scratch_bytes = bytes;
   }
   scratch_ = Buffer(device, static_cast<std::int64_t>(bytes) + 1);
-  check(cufftSetWorkArea(*handle_, scratch_.data()), "planning");
-  check(cufftSetStream(*handle_, device.stream()), "planning");
+  check(TW_CUFFT(cufftSetWorkArea)(*handle_, scratch_.data()), "planning");
+  check(TW_CUFFT(cufftSetStream)(*handle_, device.stream()), "planning");
 }
 
 // This waits because the plan may next be used on another stream. Any failure here is reported
@@ -116,7 +140,7 @@ CudaFft<T>::~CudaFft() {
   cudaGetDevice(&previous);
   cudaSetDevice(device_.index());
   cudaStreamSynchronize(device_.stream());
-  cufftSetStream(*handle_, nullptr);  // The caller may destroy its stream.
+  TW_CUFFT(cufftSetStream)(*handle_, nullptr);  // The caller may destroy its stream.
   Handle::give_back(std::move(handle_));
   int current = 0;
   if (cudaGetDevice(&current) == cudaSuccess && current != previous) cudaSetDevice(previous);
@@ -128,10 +152,10 @@ void CudaFft<T>::run(void* cells, FftDirection direction) const {
   const int sign = direction == FftDirection::forward ? CUFFT_FORWARD : CUFFT_INVERSE;
   if constexpr (std::is_same_v<T, float>) {
     auto* data = static_cast<cufftComplex*>(cells);
-    check(cufftExecC2C(*handle_, data, data, sign), "transforming");
+    check(TW_CUFFT(cufftExecC2C)(*handle_, data, data, sign), "transforming");
   } else {
     auto* data = static_cast<cufftDoubleComplex*>(cells);
-    check(cufftExecZ2Z(*handle_, data, data, sign), "transforming");
+    check(TW_CUFFT(cufftExecZ2Z)(*handle_, data, data, sign), "transforming");
   }
 }
 
@@ -148,3 +172,9 @@ template void fft_cuda(View<std::complex<float>, 2>, FftDirection);
 template void fft_cuda(View<std::complex<double>, 2>, FftDirection);
 
 }  // namespace tilework::detail
+
+std::string tilework::why_no_gpu_fft() {
+  if (detail::cufft_library() != nullptr) return "";
+  return detail::concat("imaging and FFTs on a GPU need cuFFT, and libcufft.so.", CUFFT_VER_MAJOR,
+                        " was not found; add its folder to LD_LIBRARY_PATH, or use the CPU");
+}

@@ -32,6 +32,10 @@ void transform(View<std::complex<T>, 2> data, FftDirection direction) {
 void fft(View<std::complex<float>, 2> data, FftDirection direction) { transform(data, direction); }
 void fft(View<std::complex<double>, 2> data, FftDirection direction) { transform(data, direction); }
 
+#if !TILEWORK_CUDA
+std::string why_no_gpu_fft() { return "tilework was built without the CUDA toolkit"; }
+#endif
+
 std::int64_t fast_fft_size(std::int64_t size) {
   detail::require(0 <= size && size <= kMaxSide, "size is ", size, "; expected 0 to 2^30");
   for (std::int64_t even = std::max<std::int64_t>(2, size + size % 2);; even += 2) {

@@ -3,10 +3,10 @@
 
 #include "tilework/detail/histogram/gpu_launch.hpp"
 
+#include "core/cuda_runtime.hpp"
 #include "core/struct_builder.hpp"
 #include "tilework/detail/core/launch.cuh"
 #include "tilework/detail/histogram/partition_cuda.cuh"
-#include "core/cuda_runtime.hpp"
 
 namespace tilework::detail::binning {
 namespace {
@@ -14,7 +14,8 @@ namespace {
 using AnyOutlet = Outlet<Counting<std::uint8_t>>;
 using AnySegment = Segment<std::uint8_t>;
 
-// Turns the counts in `cursors` into each bucket's start by an exclusive scan, and clears the locks.
+// Turns the counts in `cursors` into each bucket's start by an exclusive scan, and clears the
+// locks.
 __global__ void __launch_bounds__(kCountThreads) starts_kernel(Buckets<Nothing> buckets) {
   const unsigned total =
       scan_block(buckets.cursors, buckets.count, [&](int k, unsigned before, unsigned /*size*/) {
@@ -30,8 +31,9 @@ void fold_in_tables(const Device& device, const void* kernel, int threads, const
   const int parts = static_cast<int>(ceil_div<std::int64_t>(segment.bins.size(), tables.bins));
   const int count = static_cast<int>(segment.end - segment.begin);
   const int shares = tables.count / parts;
-  cuda::launch_untyped(device, kernel, {tables.count, threads, tables.bytes},
-                       {source, tally, &outlet, &segment.begin, &count, &segment.first_bin, &shares});
+  cuda::launch_untyped(
+      device, kernel, {tables.count, threads, tables.bytes},
+      {source, tally, &outlet, &segment.begin, &count, &segment.first_bin, &shares});
 }
 
 void fold_by_partition(const Device& device, const GpuKernels& kernels, const Bytes& source,

@@ -14,7 +14,6 @@ class SliceFolder : public Pages {
   explicit SliceFolder(const std::filesystem::path& folder) : folder_(folder) {
     SliceNames names = find_slices(list());
     slices_ = std::move(names.slices);
-    warnings = std::move(names.warnings);
     count = std::ssize(slices_);
     check_formats();
     for (const std::string& name : names.others) leave_out(name);
@@ -60,6 +59,7 @@ class SliceFolder : public Pages {
         samples = slice->samples;
         description = slice->description;
         description.has_file_for_each_slice = true;
+        description.slice_step = names.step;
       }
       formats.push_back(slice->format);
       if (lead == 0) format = slice->format;

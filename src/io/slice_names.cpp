@@ -89,7 +89,8 @@ std::size_t counter_of(const Series& series) {
   return by_range.begin()->second;
 }
 
-void order_by_number(Series& series, std::vector<std::string>& warnings) {
+// Returns the step between the numbers.
+std::int64_t order_by_number(Series& series) {
   const std::size_t counter = counter_of(series);
   const auto number = [&](const NumberedName& name) { return name.numbers[counter].value; };
   std::ranges::sort(series, {}, number);
@@ -101,10 +102,7 @@ void order_by_number(Series& series, std::vector<std::string>& warnings) {
     fail("lacks the slice ", gap->with_number(counter, number(*gap) + step), ", between ",
          gap->text, " and ", std::next(gap)->text);
   }
-  if (step > 1) {
-    warnings.push_back(concat("its slices are numbered in steps of ", step,
-                              ", so they may be further apart than its pixels"));
-  }
+  return step;
 }
 
 }  // namespace
@@ -121,7 +119,7 @@ SliceNames find_slices(std::vector<std::string> names) {
   Series& longest = std::ranges::max_element(by_pattern, {}, [](const auto& entry) {
                       return entry.second.size();
                     })->second;
-  if (names.size() == 1) return {names, {}, {}};
+  if (names.size() == 1) return {names, {}};
   require(longest.size() > 1, "has ", names[0], " and ", names[1],
           "; expected names that differ only in the number of the slice");
   SliceNames found;
@@ -131,7 +129,7 @@ SliceNames find_slices(std::vector<std::string> names) {
             longest[0].text, " and ", series[0].text, "; expected each scan in its own folder");
     for (const NumberedName& name : series) found.others.push_back(name.text);
   }
-  order_by_number(longest, found.warnings);
+  found.step = order_by_number(longest);
   for (const NumberedName& name : longest) found.slices.push_back(name.text);
   return found;
 }

@@ -13,6 +13,7 @@ struct TiffDescription {
   double x_resolution = 0;  // Both are 0 if the file has none.
   double y_resolution = 0;
   bool has_file_for_each_slice = false;  // If so, the text may describe one slice or all of them.
+  std::int64_t slice_step = 1;           // The difference between the numbers of such files.
 };
 
 /// Returns the number of pages that ImageJ or tifffile says the file has, where a page has this

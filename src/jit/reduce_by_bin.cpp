@@ -16,7 +16,8 @@ Buffer filled(const Device& device, const Bytes& value, std::int64_t count) {
           "; expected no negative number, and fewer than 2^61 bytes");
   Buffer buffer(device, count * value.size);
   const View<const std::byte, 1> bytes({}, static_cast<const std::byte*>(value.data), {value.size});
-  if (std::all_of(bytes.data(), bytes.data() + value.size, [](auto b) { return b == std::byte{}; })) {
+  if (std::all_of(bytes.data(), bytes.data() + value.size,
+                  [](auto b) { return b == std::byte{}; })) {
     buffer.set_zero();
   } else {
     Array<std::byte, 1> one = to_device(device, bytes);

@@ -20,7 +20,8 @@ void SparseStencil::run(const Call& call) const {
   if (call.steps == 0 || call.grid.blocks().count() == 0) {
     steps.copy_through(range);
     if (!fold_) return;
-    if (device.is_cuda()) return fold_->fold_on_gpu(device, fold_->fold.data, nullptr, 0, call.total);
+    if (device.is_cuda())
+      return fold_->fold_on_gpu(device, fold_->fold.data, nullptr, 0, call.total);
     std::memcpy(call.total, fold_->identity.data, fold_->identity.size);
     return;
   }
@@ -32,7 +33,8 @@ void SparseStencil::run(const Call& call) const {
     members.add(call.rule);
     for (int k = 0; k < std::ssize(call.inputs); ++k) {
       const sparse::Field* field = steps.input(k, step);
-      members.add<const void*>(field != nullptr ? static_cast<const void*>(field->data()) : grid.present);
+      members.add<const void*>(field != nullptr ? static_cast<const void*>(field->data())
+                                                : grid.present);
     }
     for (int j = 0; j < std::ssize(call.outputs); ++j) members.add(steps.output(j, step)->data());
     if (call.outputs.empty()) members.add(std::byte{});
@@ -53,7 +55,8 @@ void SparseStencil::sweep(const Device& device, const Bytes& arguments, std::int
   const int total_bytes = fold_ ? fold_->identity.size : 0;
   const Buffer partials(device, count * total_bytes);
   const void* partial = partials.data();
-  cuda::launch_untyped(device, unit_.entry(0), {count, shape_.threads, shape_.threads * total_bytes},
+  cuda::launch_untyped(device, unit_.entry(0),
+                       {count, shape_.threads, shape_.threads * total_bytes},
                        {arguments.data, &partial});
   if (fold_) fold_->fold_on_gpu(device, fold_->fold.data, partial, count, total);
 }

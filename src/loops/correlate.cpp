@@ -1,6 +1,6 @@
 // Implements correlate. Both back ends gather a tile and its halo, converted to the accumulator's
-// type, and then apply one weight at a time to several cells. Weights too large for any tile fall
-// back to a plain loop.
+// type, and then apply one weight at a time to several cells. Large 3-D weights take another
+// kernel on a GPU, and those too large for any tile fall back to a plain loop.
 
 #include "loops/correlator.hpp"
 
@@ -16,6 +16,7 @@
 
 #ifdef __CUDACC__
 #include "loops/correlate_cuda.cuh"
+#include "loops/correlate_taps.cuh"
 #endif
 
 namespace tilework::detail {
@@ -110,6 +111,10 @@ void sum_windows(const Device& device, const Correlator<T>& job, int rank) {
     const Tiling tiles = tiles_with_halo(device, job.domain.updated, radius, rank, sizeof(Sum));
     if (device.is_cpu()) return correlate_on_cpu(device, job, tiles);
 #ifdef __CUDACC__
+    const Box<3> tile{{}, tiles.tile};
+    const bool is_mostly_halo = job.reached(tile).size() > 8 * tile.size();
+    if (is_mostly_halo && radius[0] > 0 && radius[1] > 0 && job.domain.shape[2] >= cuda::kWarp)
+      return cuda::correlate_by_taps(device, job);
     if (cuda::correlate(device, job, tiles)) return;
 #endif
   }

@@ -74,12 +74,13 @@ void interpolate(const PointSeries& series, std::int64_t step, const Untyped& fi
   const WeightGroups& groups = Injects ? tables.by_cell : tables.by_point;
   const auto run = [&]<class T>(T /*type*/) {
     T* values = static_cast<T*>(const_cast<void*>(series.values.data));
-    for_each(field.device, groups.starts.size() - 1,
-             Interpolate<T, Injects>{groups.weights.data(),
-                                     groups.starts.data(),
-                                     {static_cast<T*>(const_cast<void*>(field.data)), field.strides},
-                                     values + step * series.values.strides[1],
-                                     series.values.strides[2]});
+    for_each(
+        field.device, groups.starts.size() - 1,
+        Interpolate<T, Injects>{groups.weights.data(),
+                                groups.starts.data(),
+                                {static_cast<T*>(const_cast<void*>(field.data)), field.strides},
+                                values + step * series.values.strides[1],
+                                series.values.strides[2]});
   };
   series.type == NumberType::float32 ? run(float{}) : run(double{});
 }

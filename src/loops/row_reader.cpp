@@ -101,8 +101,8 @@ void RowReader::copy_rows(const Source& source) {
   }
 }
 
-// Copies a cell whose supplier is not held. It is outside the updated box, so it still has its value
-// in the original input.
+// Copies a cell whose supplier is not held. It is outside the updated box, so it still has its
+// value in the original input.
 void RowReader::copy_cell(Index<3> cell, std::byte* to) const {
   bool is_negated = false;
   for (int axis = 0; axis < 3; ++axis) {

@@ -30,9 +30,9 @@ inline void copy_run(std::byte* to, const std::byte* from, std::int64_t bytes) {
 inline constexpr int kParts = 7;
 using Parts = std::array<Box<3>, kParts>;
 
-/// Provides the parts of a sweep together with their halos. Where a part's windows stay within the array it
-/// points into the array. Otherwise it copies the part and its halo to a buffer, each plane once and
-/// only just before it is needed.
+/// Provides the parts of a sweep together with their halos. Where a part's windows stay within the
+/// array it points into the array. Otherwise it copies the part and its halo to a buffer, each
+/// plane once and only just before it is needed.
 class RowReader {
  public:
   RowReader(const StencilPass& pass, std::size_t input);

@@ -100,7 +100,8 @@ Untyped covering(const std::byte* data, const Box<3>& range, std::int64_t cell_b
 }
 
 void require_tile_fits(const Device& device, double bytes, const Reach& reach, int rank) {
-  if (bytes > max_tile_bytes(device)) require_tile_fits(device, bytes, text(reach.radius<3>(), rank));
+  if (bytes > max_tile_bytes(device))
+    require_tile_fits(device, bytes, text(reach.radius<3>(), rank));
 }
 
 bool overlaps(const Untyped& a, const Untyped& b) {

@@ -1,7 +1,7 @@
 // A stencil's passes on the CPU, with cache blocking. Threads take tiles, and sweep them a plane at
-// a time: the middles of the rows together, and their ends together. Fused steps use temporal blocking with overlapped tiles: a thread sweeps its
-// tile and a margin several times, ping-ponging between two private buffers that stay in cache. The
-// margin shrinks with each step.
+// a time: the middles of the rows together, and their ends together. Fused steps use temporal
+// blocking with overlapped tiles: a thread sweeps its tile and a margin several times, ping-ponging
+// between two private buffers that stay in cache. The margin shrinks with each step.
 
 #include <algorithm>
 #include <cstring>
@@ -75,9 +75,7 @@ Parts divided(const Box<3>& cells, const Box<3>& interior, std::int64_t aligned)
 // Runs one pass over one tile, on one thread.
 class Sweeper {
  public:
-  static int scratch_parts(const StencilPass& pass) {
-    return buffer_of(pass.targets.size(), 0);
-  }
+  static int scratch_parts(const StencilPass& pass) { return buffer_of(pass.targets.size(), 0); }
 
   Sweeper(const StencilPass& pass, ThreadScratch& scratch, int thread, void* total)
       : pass_(pass),
@@ -116,7 +114,9 @@ class Sweeper {
   // The parts of the thread's scratch. Each output has two for fused steps, and two for rows' ends.
   static constexpr int kCopies = 0;
   static constexpr int kTerms = 1;
-  static int buffer_of(std::size_t output, int which) { return 2 + 4 * static_cast<int>(output) + which; }
+  static int buffer_of(std::size_t output, int which) {
+    return 2 + 4 * static_cast<int>(output) + which;
+  }
 
   std::byte* take(std::int64_t bytes, int part) {
     return scratch_.take<std::byte>(thread_, bytes, part);
@@ -165,14 +165,16 @@ class Sweeper {
   void start_writing(const Parts& parts, const std::vector<Untyped>& targets, bool streams) {
     streams_ = streams;
     is_buffered_ = false;
-    const std::int64_t ends = parts[middle].shape()[2] == 0 ? 0 : parts[left].shape()[2] + parts[right].shape()[2];
+    const std::int64_t ends =
+        parts[middle].shape()[2] == 0 ? 0 : parts[left].shape()[2] + parts[right].shape()[2];
     for (std::size_t j = 0; j < targets.size(); ++j) {
       const auto is_target = [&](const Untyped& source) { return source.data == targets[j].data; };
       if (targets[j].strides[2] == 1 &&
           (!streams || std::any_of(pass_.sources.begin(), pass_.sources.end(), is_target))) {
         continue;
       }
-      writers_[j] = std::make_unique<RowWriter>(targets[j].cell_bytes, buffered_cells(pass_) + ends);
+      writers_[j] =
+          std::make_unique<RowWriter>(targets[j].cell_bytes, buffered_cells(pass_) + ends);
       is_buffered_ = true;
     }
   }
@@ -180,9 +182,11 @@ class Sweeper {
   void sweep(const Box<3>& cells, const std::vector<Untyped>& targets, int step, bool streams) {
     const Parts parts = start_reading(cells);
     start_writing(parts, targets, streams);
-    segment_ = {call_.rule.data, pass_.fault, inputs_.data(), outputs_.data(), nullptr, {},
-                pass_.first_step + step, 0, 0};
-    if (call_.code.reduces) segment_.terms = take(buffered_cells(pass_) * call_.identity.size, kTerms);
+    segment_ = {call_.rule.data,         pass_.fault, inputs_.data(),
+                outputs_.data(),         nullptr,     {},
+                pass_.first_step + step, 0,           0};
+    if (call_.code.reduces)
+      segment_.terms = take(buffered_cells(pass_) * call_.identity.size, kTerms);
     for (std::int64_t z = cells.begin[0]; z < cells.end[0]; ++z) {
       Parts plane;
       for (int part = 0; part < kParts; ++part) {
@@ -228,7 +232,8 @@ class Sweeper {
       segment_.first[axis] = pass_.domain.unwrapped(axis, first[axis]);
     call_.code.sweep_row(segment_);
     if (call_.code.reduces)
-      call_.code.fold_terms(call_.fold.data, segment_.terms, segment_.rows * segment_.count, total_);
+      call_.code.fold_terms(call_.fold.data, segment_.terms, segment_.rows * segment_.count,
+                            total_);
   }
 
   void sweep_directly(int part, const Box<3>& cells, const std::vector<Untyped>& targets) {
@@ -248,7 +253,8 @@ class Sweeper {
       for (std::size_t j = 0; j < targets.size(); ++j) {
         if (!writers_[j]) continue;
         const std::int64_t bytes = targets[j].cell_bytes;
-        ends_[end][j] = covering(take(plane[end].size() * bytes, buffer_of(j, 2 + end)), plane[end], bytes);
+        ends_[end][j] =
+            covering(take(plane[end].size() * bytes, buffer_of(j, 2 + end)), plane[end], bytes);
       }
       sweep_directly(end, plane[end], ends_[end]);
     }

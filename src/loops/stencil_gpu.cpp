@@ -57,17 +57,20 @@ BlockGrid layers_over(const StencilPass& pass, const KernelShape& shape) {
   const Reach& reach = pass.call.code.reach;
   const Box<3>& updated = pass.domain.updated;
   Box<3> inner = overlap(updated, grown({{}, pass.domain.shape}, reach.times(-1)));
-  const std::int64_t max_stride = std::numeric_limits<int>::max() / (reach.z + reach.y + shape.depth);
+  const std::int64_t max_stride =
+      std::numeric_limits<int>::max() / (reach.z + reach.y + shape.depth);
   for (const Untyped& source : pass.sources) {
     const Index<3>& strides = source.strides;
-    if (strides[2] != 1 || max(magnitude(strides[0]), magnitude(strides[1])) > max_stride) inner = {};
+    if (strides[2] != 1 || max(magnitude(strides[0]), magnitude(strides[1])) > max_stride)
+      inner = {};
   }
   if (inner.empty()) inner = {updated.begin, updated.begin};
   const auto cells = [](const Box<3>& box) { return box.shape()[1] * box.shape()[2]; };
   const std::int64_t blocks = ceil_div(cells(updated), shape.threads);
   require(blocks * (shape.depth + 1) <= std::numeric_limits<int>::max(), "a plane has ",
           cells(updated), " cells, which is too many for a stencil of so many fields");
-  return {updated.begin, static_cast<unsigned>(ceil_div(cells(updated) - cells(inner), shape.threads)),
+  return {updated.begin,
+          static_cast<unsigned>(ceil_div(cells(updated) - cells(inner), shape.threads)),
           static_cast<unsigned>(inner.empty() ? 0 : blocks), shape.depth, inner};
 }
 
@@ -101,7 +104,8 @@ int max_fused_steps(const StencilPass& pass) {
     const int radius = pass.call.code.reach[axis];
     const Faces& faces = pass.domain.boundary[axis];
     for (const StencilInput& input : pass.call.inputs) {
-      if (!input.field.is_pointwise && !(is_plain(faces) && input.boundary[axis] == faces)) return 1;
+      if (!input.field.is_pointwise && !(is_plain(faces) && input.boundary[axis] == faces))
+        return 1;
     }
     const int min_length = faces == wrap ? shape.levels * radius : radius + 1;
     if (faces != constant && pass.domain.shape[axis] < min_length) return 1;
@@ -112,7 +116,8 @@ int max_fused_steps(const StencilPass& pass) {
 void run_pass(const StencilPass& pass, void* total) {
   const StencilCall& call = pass.call;
   const auto& [function, shape] = pass.steps > 1 ? call.code.fused : call.code.single;
-  require_tile_fits(pass.device, static_cast<double>(shape.shared_bytes), call.code.reach, call.rank);
+  require_tile_fits(pass.device, static_cast<double>(shape.shared_bytes), call.code.reach,
+                    call.rank);
   const bool is_direct = shape.method == Method::direct;
   BlockGrid grid = is_direct ? layers_over(pass, shape) : tiles_over(pass, shape);
   if (shape.method == Method::march) grid.depth = march_depth(pass, shape, grid);
@@ -124,7 +129,8 @@ void run_pass(const StencilPass& pass, void* total) {
   StructBuilder members;
   const Bytes built = build_pass(pass, members);
   require(built.size == shape.pass_bytes, "a stencil's kernel was compiled with another layout");
-  launch_untyped(pass.device, function, {count, shape.threads, static_cast<int>(shape.shared_bytes)},
+  launch_untyped(pass.device, function,
+                 {count, shape.threads, static_cast<int>(shape.shared_bytes)},
                  {built.data, &grid, &partial});
   if (call.code.reduces && total != nullptr)
     call.code.fold_on_gpu(pass.device, call.fold.data, partial, count, total);

@@ -92,7 +92,8 @@ void run_call(const StencilCall& call) {
         copy_cells(input.memory, pass.targets[input.feeder], updated);
     }
     if (!call.code.reduces) return;
-    if (device.is_cuda()) return call.code.fold_on_gpu(device, call.fold.data, nullptr, 0, call.total);
+    if (device.is_cuda())
+      return call.code.fold_on_gpu(device, call.fold.data, nullptr, 0, call.total);
     std::memcpy(call.total, call.identity.data, call.identity.size);
     return;
   }

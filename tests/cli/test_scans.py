@@ -136,11 +136,11 @@ def test_what_lies_beside_the_slices_is_left_out(on_device):
         (folder / name).write_text("This is not a slice.")
     (folder / "analysis").mkdir()
     with_pillow(folder / "rock_rec_spr.bmp", GREY[:, 0])
-    steps, preview = check_reads_as(on_device, GREY, "scan")["warnings"]
-    assert "in steps of 2" in steps
+    (preview,) = check_reads_as(on_device, GREY, "scan")["warnings"]
     assert "rock_rec_spr.bmp is not one of its slices" in preview
     expected = solved_mask(on_device, GREY < THRESHOLD)
-    assert solved(on_device, "scan", "--threshold", THRESHOLD) == expected
+    assert "in steps of 2" in on_device.error("tortuosity", "scan", "--threshold", THRESHOLD)
+    assert solved(on_device, "scan", "--threshold", THRESHOLD, "--spacing", "1,1,1") == expected
 
 
 def cut(path, keep):

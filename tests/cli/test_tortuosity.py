@@ -251,3 +251,34 @@ def test_real_scans(on_device, real_data, name, expected):
     report = on_device.report("tortuosity", real_data / "porous" / name, "--pore", 0)
     assert [report[key] for key in NUMBERS[1:]] == pytest.approx(expected, rel=1e-5)
     assert report["iterations"] < 50
+
+
+def test_phases_give_the_exact_means_in_series_and_in_parallel(on_device):
+    layers = np.zeros((12, 9, 10), "u1")
+    layers[4:] = 7
+    layers[:, :, 8:] = 3
+    np.save(on_device.folder / "layers.npy", np.asfortranarray(layers))
+    phases = "--pore", 0, "--phase", "7=0.02", "--phase", " 3 = 0 "
+    report = on_device.report(
+        "tortuosity", "layers.npy", *phases, "--axis", "all", "--tolerance", 1e-12
+    )
+    series, parallel = 0.8 * 12 / (4 + 8 / 0.02), 0.8 * (4 + 8 * 0.02) / 12
+    assert report["diffusivity"] == pytest.approx([series, parallel, 0], rel=1e-10)
+    assert report["tortuosity"][:2] == pytest.approx([parallel / series, 1], rel=1e-10)
+    assert (report["porosity"], report["mean_diffusivity"]) == pytest.approx((0.8, parallel))
+
+
+@pytest.mark.parametrize(
+    ("phase", "status", "message"),
+    [
+        ("200", 2, "is not LABEL=D"),
+        ("200=-1", 2, "-1"),
+        ("5=1", 1, "no voxel with the label 5"),
+        ("0=2", 1, "has the diffusivities 2 and 1"),
+    ],
+)
+def test_a_bad_phase_is_named(tilework, phase, status, message):
+    np.save(tilework.folder / "a.npy", LABELS)
+    assert message in tilework.error(
+        "tortuosity", "a.npy", "--pore", 0, "--phase", phase, status=status
+    )

@@ -1,4 +1,6 @@
-// Tests distributed sparse stencils and tortuosity against a single process.
+// Tests distributed sparse stencils, diffusion and tortuosity against a single process.
+
+#include <numeric>
 
 #include "distributed/world.hpp"
 #include "tilework/porous.hpp"
@@ -108,10 +110,61 @@ TEST_P(OverGrids, Tortuosity) {
         tortuosity(dealt(device(), scan, percent, world().rank()), scan, {.ranks = world()});
     EXPECT_EQ(all.porosity, one.porosity);
     EXPECT_NEAR(all.diffusivity, one.diffusivity, 1e-6 * one.diffusivity);
-    EXPECT_LE(std::abs(all.iterations - one.iterations), 2);
+    EXPECT_LE(all.iterations, one.iterations + 4);
     EXPECT_EQ(world().reduce(all.conducting.count(Cells::inner), sum<std::int64_t>),
               one.conducting.count());
   }
+}
+
+// The ranks aggregate differently from one process, and must reach the same solution.
+template <int N>
+void check_diffusion(const Device& device, const Index<N>& shape,
+                     const DiffusionProblem<N>& given) {
+  const Slabs<N> slabs(world(), shape);
+  auto conductivity = Plain<double, N>::random(shape, 1);
+  for (double& k : conductivity.cells) k = std::pow(1e3, k * 0x1p-32);
+  auto source = Plain<double, N>::random(shape, 2);
+  const double mean = std::accumulate(source.cells.begin(), source.cells.end(), 0.0) /
+                      static_cast<double>(source.cells.size());
+  for (double& f : source.cells) f = (f - mean) * 0x1p-32;
+  const auto k = to_device(device, conductivity.view());
+  const auto f = to_device(device, source.view());
+
+  DiffusionProblem<N> problem = given;
+  problem.conductivity = k;
+  Array<double, N> whole(device, shape);
+  DiffusionSolver(device, shape, problem).solve(f, whole, {.tolerance = 1e-11});
+  const std::vector<double> expected = to_vector(whole.view().subview(slabs.own()));
+
+  problem.conductivity = k.view().subview(slabs.own());
+  DistributedArray<double, N> part(slabs, device);
+  const SolveReport report =
+      DiffusionSolver(device, slabs, problem)
+          .solve(f.view().subview(slabs.own()), part.local(), {.tolerance = 1e-11});
+  EXPECT_THAT(to_vector(part.local()), ::testing::Pointwise(::testing::DoubleNear(1e-7), expected));
+  EXPECT_LT(report.iterations, 90);
+
+  SparseGrid<N> cells(device);
+  cells.insert(slabs.own());
+  const DistributedGrid<N> grid(world(), std::move(cells), 1);
+  SparseField<double, N> on_grid(grid.local());
+  on_grid.assign(k);
+  problem.conductivity = on_grid;
+  DiffusionSolver solver(grid, {{}, shape}, problem);
+  on_grid.assign(f);
+  solver.solve(on_grid, on_grid, {.tolerance = 1e-11});
+  const std::vector<double> found = to_vector(on_grid.values(Cells::inner));
+  on_grid.assign(whole);
+  EXPECT_THAT(found, ::testing::Pointwise(::testing::DoubleNear(1e-7),
+                                          to_vector(on_grid.values(Cells::inner))));
+}
+
+TEST_P(OverGrids, Diffusion) {
+  constexpr FaceCondition kPeriodic = FaceCondition::periodic();
+  check_diffusion<2>(device(), {301, 250}, {.faces = {kPeriodic, kPeriodic, kPeriodic, kPeriodic}});
+  check_diffusion<3>(device(), {43, 40, 37},
+                     {.faces = {FaceCondition::fixed(1), {}, kPeriodic, kPeriodic}});
+  check_diffusion<2>(device(), {2, 9}, {.absorption = 0.5, .faces = {kPeriodic, kPeriodic}});
 }
 
 }  // namespace

@@ -28,7 +28,8 @@ std::pair<Index<N>, StencilOptions<N>> any_case(Choices& choose) {
   for (int axis = 0; axis < N; ++axis) {
     shape[axis] = choose.between(1, axis > 0 ? 7 : choose.among(std::array{3, 20, 1300}));
     options.boundary[axis] = choose.among(kBoundaries);
-    if (options.boundary[axis] == mirror) options.boundary[axis].high = choose.among(kFaceBoundaries);
+    if (options.boundary[axis] == mirror)
+      options.boundary[axis].high = choose.among(kFaceBoundaries);
     const int max_margin = static_cast<int>(shape[axis]) / 2 * choose.between(0, 1);
     updated.begin[axis] = choose.between(0, max_margin);
     updated.end[axis] = shape[axis] - choose.between(0, max_margin);

@@ -94,6 +94,12 @@ TEST_P(Correlate, MatchesThePlainSumAtEverySizeAndRadius) {
       (matches_plain_sum<float, 2>(device(), {1100, 1030}, {4, 3}, {}, Layout::contiguous)));
   EXPECT_TRUE(
       (matches_plain_sum<float, 3>(device(), {70, 100, 200}, {2, 5, 2}, {}, Layout::contiguous)));
+  // A GPU lists the taps of weights this large.
+  for (const Boundary mode : {constant, mirror}) {
+    EXPECT_TRUE(
+        (matches_plain_sum<float, 3>(device(), {11, 12, 300}, {9, 8, 9}, {mode, 3, {1, 0, -2}},
+                                     mode == constant ? Layout::contiguous : Layout::strided)));
+  }
 }
 
 TEST_P(Correlate, FiltersPicturesWhoseLastAxisIsShort) {

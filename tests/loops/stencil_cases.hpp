@@ -123,9 +123,11 @@ void expect_plain_on_any(const Device& device, int cells) {
   EXPECT_TRUE(rc::check([&] {
     const int chosen = any_between(0, sizeof...(Rules) - 1);
     int k = 0;
-    ((k++ == chosen ? require_success(matches_plain_stencil<Rules>(
-                          device, any_case<Rules::kRank>(cells * 9 / std::max(Rules::kTaps, 9), std::is_arithmetic_v<typename Rules::Cells>)))
-                    : void()),
+    ((k++ == chosen
+          ? require_success(matches_plain_stencil<Rules>(
+                device, any_case<Rules::kRank>(cells * 9 / std::max(Rules::kTaps, 9),
+                                               std::is_arithmetic_v<typename Rules::Cells>)))
+          : void()),
      ...);
   }));
 }

@@ -29,7 +29,8 @@ struct Coupled {
 
 template <int N>
 ::testing::AssertionResult coupled_fields_match(const Device& device, const StencilCase<N>& c,
-                                                bool in_place, const std::optional<Boundaries<N>>& own = {}) {
+                                                bool in_place,
+                                                const std::optional<Boundaries<N>>& own = {}) {
   const Boundaries<N> of_model = own.value_or(c.options.boundary);
   const auto model = Plain<Half, N>::random(c.shape, 1);
   const auto speed = Plain<Half, N>::random(c.shape, 2);
@@ -49,11 +50,11 @@ template <int N>
   std::optional<detail::SmallestDevices> smallest;
   if (c.smallest_device) smallest.emplace();
   Placed<Word, N>& before_result = in_place ? before_in : before_out;
-  const std::uint64_t total =
-      stencil_reduce(inputs(fixed(bounded(padded(model_in.view(), 5), of_model)), padded(now_in.view(), 9),
-                            pointwise(before_in.view()), fixed(pointwise(speed_in.view()))),
-                     outputs(now_out.view(), before_result.view(), extra_out.view()), star<1>,
-                     Coupled<N>{}, sum<std::uint64_t>, c.options);
+  const std::uint64_t total = stencil_reduce(
+      inputs(fixed(bounded(padded(model_in.view(), 5), of_model)), padded(now_in.view(), 9),
+             pointwise(before_in.view()), fixed(pointwise(speed_in.view()))),
+      outputs(now_out.view(), before_result.view(), extra_out.view()), star<1>, Coupled<N>{},
+      sum<std::uint64_t>, c.options);
 
   const Box<N> updated = c.options.box.value_or(now.all());
   std::uint64_t expected_total = 0;

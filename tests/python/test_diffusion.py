@@ -13,7 +13,11 @@ from scipy.sparse.linalg import spsolve
 def system(k, a, spacing, boundary):
     """Returns the matrix, and what the fixed faces add to the right-hand side."""
     cells = np.arange(k.size).reshape(k.shape)
-    weights, ground, fixed = sparse.csr_array((k.size, k.size)), a + np.zeros(k.shape), np.zeros(k.shape)
+    weights, ground, fixed = (
+        sparse.csr_array((k.size, k.size)),
+        a + np.zeros(k.shape),
+        np.zeros(k.shape),
+    )
     for axis, (side, ends) in enumerate(zip(spacing, boundary, strict=True)):
         here, there = (np.moveaxis(each, axis, 0) for each in (cells, np.roll(cells, -1, axis)))
         i, j = (each[: None if ends[0] == "periodic" else -1].ravel() for each in (here, there))
@@ -40,7 +44,9 @@ def exact(k, a, spacing, boundary, source):
     source = centred(source.ravel())
     ground[np.unique(region, return_index=True)[1][floats]] = max(weights.max(), 1e-9)
     matrix = sparse.diags_array(weights.sum(1) + ground) - weights
-    return source.reshape(k.shape), centred(spsolve(matrix.tocsc(), source + fixed)).reshape(k.shape)
+    return source.reshape(k.shape), centred(spsolve(matrix.tocsc(), source + fixed)).reshape(
+        k.shape
+    )
 
 
 @given(data=st.data())
@@ -81,7 +87,11 @@ def test_the_error_is_of_second_order(kind, rank):
 def test_iterations_are_few_at_any_size(shape, medium, limit):
     generator = np.random.default_rng(0)
     noise = generator.random(shape)
-    k = {"uniform": 1, "grains": 1e4 ** (ndimage.gaussian_filter(noise, 3) > 0.5), "random": 1e4**noise}
+    k = {
+        "uniform": 1,
+        "grains": 1e4 ** (ndimage.gaussian_filter(noise, 3) > 0.5),
+        "random": 1e4**noise,
+    }
     solver = tw.DiffusionSolver(shape, k[medium], boundary=[0, "periodic", "no_flux"][: len(shape)])
     solver.solve(generator.random(shape))
     assert solver.iterations <= limit
@@ -110,14 +120,19 @@ def test_units_do_not_matter(unit):
 def test_a_sparse_grid_has_walls_where_cells_are_absent(kind):
     generator = np.random.default_rng(0)
     mask = ndimage.gaussian_filter(generator.normal(size=(20, 30, 25)), 1) > 0.05
-    k, boundary = mask * (1 + generator.random(mask.shape)), [(1, 0), ("periodic",) * 2, ("no_flux",) * 2]
+    k, boundary = (
+        mask * (1 + generator.random(mask.shape)),
+        [(1, 0), ("periodic",) * 2, ("no_flux",) * 2],
+    )
     source, expected = exact(k, 0, [1] * 3, boundary, generator.normal(size=mask.shape))
     box = (-3, 5, 100), (17, 35, 125)
     grid = tw.SparseGrid.from_mask(kind(mask), box[0])
     fields = [tw.SparseField(grid, "float64") for _ in range(2)]
     for field, values in zip(fields, (k, source), strict=True):
         field.assign(kind(values), box[0])
-    found = tw.DiffusionSolver(grid, fields[0], boundary=boundary, box=box).solve(fields[1], tolerance=1e-10)
+    found = tw.DiffusionSolver(grid, fields[0], boundary=boundary, box=box).solve(
+        fields[1], tolerance=1e-10
+    )
     np.testing.assert_allclose(kind.back(found.to_dense(box)), expected, atol=1e-6)
 
 
@@ -128,12 +143,21 @@ ONES = np.ones((20, 20))
     ("message", "call"),
     [
         ("there is no solution", lambda: tw.DiffusionSolver((20, 20)).solve(ONES)),
-        ("not converged in 1 it", lambda: tw.DiffusionSolver((20, 20), boundary=0).solve(1, max_iterations=1)),
+        (
+            "not converged in 1 it",
+            lambda: tw.DiffusionSolver((20, 20), boundary=0).solve(1, max_iterations=1),
+        ),
         ("conductivity has the value -1", lambda: tw.DiffusionSolver((20, 20), -ONES)),
         ("source holds NaN", lambda: tw.DiffusionSolver((20, 20)).solve(ONES * np.nan)),
         (r"has shape \(20, 20\); expected \(20, 9\)", lambda: tw.DiffusionSolver((20, 9), ONES)),
-        ("only one face of axis 1", lambda: tw.DiffusionSolver((20, 20), ONES, boundary=[0, (0, "periodic")])),
-        ("expected one of no_flux, periodic", lambda: tw.DiffusionSolver((20, 20), boundary="wrap")),
+        (
+            "only one face of axis 1",
+            lambda: tw.DiffusionSolver((20, 20), ONES, boundary=[0, (0, "periodic")]),
+        ),
+        (
+            "expected one of no_flux, periodic",
+            lambda: tw.DiffusionSolver((20, 20), boundary="wrap"),
+        ),
         ("the spacing is 0", lambda: tw.DiffusionSolver((20, 20), ONES, spacing=0)),
         ("two or three sizes", lambda: tw.DiffusionSolver((20,))),
     ],
@@ -143,7 +167,9 @@ def test_bad_problems_are_named(message, call):
         call()
 
 
-@pytest.mark.parametrize(("axis", "mean"), [(0, 10 / (3 / 2 + 7 / 0.01)), (1, (3 * 2 + 7 * 0.01) / 10)])
+@pytest.mark.parametrize(
+    ("axis", "mean"), [(0, 10 / (3 / 2 + 7 / 0.01)), (1, (3 * 2 + 7 * 0.01) / 10)]
+)
 def test_phases_in_series_and_in_parallel_give_the_exact_means(kind, axis, mean):
     scan = np.zeros((10, 12, 5), "uint8")
     scan[3:] = 4
@@ -163,6 +189,8 @@ def test_tortuosity_returns_the_concentration_and_the_flux(kind):
     concentration, flux = kind.back(result.concentration), kind.back(result.flux)
     np.testing.assert_allclose(concentration[:2], np.tile((np.arange(8) + 0.5) / 8 - 0.5, (2, 1)))
     assert np.isnan(concentration[2:]).all()
-    np.testing.assert_allclose(flux, [np.zeros((6, 8)), -1 / 8 * ~np.isnan(concentration)], atol=1e-12)
+    np.testing.assert_allclose(
+        flux, [np.zeros((6, 8)), -1 / 8 * ~np.isnan(concentration)], atol=1e-12
+    )
     assert len(result) == 4
     assert tw.tortuosity(kind(mask), 1).flux is None

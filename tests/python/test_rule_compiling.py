@@ -78,7 +78,10 @@ def test_a_mistake_is_raised_at_its_line(message, function):
     [
         (r"line \d+\) returned None", lambda: tw.stencil(lambda u: None, U)),
         ("fixed", lambda: tw.stencil(lambda a, b: a + b, U, U, steps=2)),
-        ("Convert the array to floats", lambda: tw.stencil(lambda u: u / 2, U.astype(int), steps=2)),
+        (
+            "Convert the array to floats",
+            lambda: tw.stencil(lambda u: u / 2, U.astype(int), steps=2),
+        ),
         ("holds complex64", lambda: tw.stencil(lambda u: u, U * 1j)),
         ("given 0 arrays", lambda: tw.stencil(lambda u: u, 1.0)),
         ("no tile can hold", lambda: tw.stencil(lambda u: u[900, 900], U[None])),
@@ -106,7 +109,10 @@ def ends(u):
         ("steps is -1", {"steps": -1}),
         ("has shape", {"out": np.zeros(5, "float32")}),
         ("point 1 is at 5.5", {"sample": tw.Sampling([[1], [5.5]])}),
-        (r"expected \(1, 1\), the steps by the points", {"inject": tw.Injection([[1]], [[1], [2]])}),
+        (
+            r"expected \(1, 1\), the steps by the points",
+            {"inject": tw.Injection([[1]], [[1], [2]])},
+        ),
     ],
 )
 def test_bad_options_are_named(message, options):

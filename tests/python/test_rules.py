@@ -71,7 +71,9 @@ def wave(now, before, speed, dt):
 @pytest.mark.parametrize(("mode", "steps", "dt"), [("wrap", 21, 0.2), ("reflect", 4, 0.1)])
 def test_a_wave_steps_as_numpy_does(kind, mode, steps, dt):
     now, before, speed = (numbers((150, 333), seed=seed) for seed in range(3))
-    found = tw.stencil(wave, kind(now), kind(before), tw.fixed(kind(speed)), dt, steps=steps, mode=mode)
+    found = tw.stencil(
+        wave, kind(now), kind(before), tw.fixed(kind(speed)), dt, steps=steps, mode=mode
+    )
     for _ in range(steps):
         now, before = wave(Shifted(now, mode), Shifted(before), Shifted(speed), dt)
     for array, expected in zip(found, (now, before), strict=True):
@@ -98,7 +100,9 @@ def crowded(*windows):
 
 @tw.rule
 def lone(a):
-    return sum(a[at] * (2 * k + 3) for k, at in enumerate([(0, 0, 1), (0, -1, 0), (1, 0, 0), (-1, 0, 0)]))
+    return sum(
+        a[at] * (2 * k + 3) for k, at in enumerate([(0, 0, 1), (0, -1, 0), (1, 0, 0), (-1, 0, 0)])
+    )
 
 
 @tw.rule
@@ -112,10 +116,14 @@ def boundaries(draw, wraps):
     return [("wrap", "wrap") if is_wrapped else (draw(ends), draw(ends)) for is_wrapped in wraps]
 
 
-@pytest.mark.parametrize(("rule", "rank", "windows"), [(mixed, 3, 2), (crowded, 3, 3), (lone, 3, 1), (corners, 2, 1)])
+@pytest.mark.parametrize(
+    ("rule", "rank", "windows"), [(mixed, 3, 2), (crowded, 3, 3), (lone, 3, 1), (corners, 2, 1)]
+)
 @given(data=st.data())
 def test_each_face_of_each_field_has_its_own_boundary(kind, rule, rank, windows, data):
-    shape = [data.draw(st.sampled_from(sizes)) for sizes in ([1, 2, 21], [1, 3, 19], [1, 5, 72, 201])]
+    shape = [
+        data.draw(st.sampled_from(sizes)) for sizes in ([1, 2, 21], [1, 3, 19], [1, 5, 72, 201])
+    ]
     wraps = [data.draw(st.integers(0, 3)) == 0 for _ in range(rank)]
     modes = [data.draw(boundaries(wraps)) for _ in range(windows)]
     steps = data.draw(st.integers(0, 4))
@@ -167,7 +175,9 @@ def test_ufuncs_have_numpys_values_and_types(kind, dtype):
         if is_exact:
             np.testing.assert_array_equal(array, wanted, str(function))
         else:
-            np.testing.assert_allclose(array, wanted, 8 * np.finfo(dtype).eps, 0, err_msg=str(function))
+            np.testing.assert_allclose(
+                array, wanted, 8 * np.finfo(dtype).eps, 0, err_msg=str(function)
+            )
 
 
 def expressions():
@@ -177,7 +187,9 @@ def expressions():
     scalars = st.sampled_from(
         [lambda *given: given[3], lambda *given: given[4] / 4, lambda *_: 3, lambda *_: -0.5]
     )
-    binary = st.sampled_from([np.add, np.subtract, np.multiply, np.maximum, np.minimum, np.floor_divide])
+    binary = st.sampled_from(
+        [np.add, np.subtract, np.multiply, np.maximum, np.minimum, np.floor_divide]
+    )
 
     def extend(parts):
         return st.builds(

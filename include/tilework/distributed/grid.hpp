@@ -30,7 +30,8 @@ class Ghosts {
 
   /// Boxes of cells, and the rank that each goes to or comes from.
   struct Boxes {
-    Boxes(const Regions& regions, int rank, std::int64_t width, const Index<3>& period, bool is_leaving);
+    Boxes(const Regions& regions, int rank, std::int64_t width, const Index<3>& period,
+          bool is_leaving);
 
     std::vector<Box<3>> boxes;
     std::vector<int> peers;
@@ -117,7 +118,9 @@ class DistributedGrid {
   }
 
  private:
-  friend const detail::sparse::Regions& regions_of(const DistributedGrid& grid) { return grid.regions_; }
+  friend const detail::sparse::Regions& regions_of(const DistributedGrid& grid) {
+    return grid.regions_;
+  }
   friend detail::sparse::Ghosts& ghosts_of(const DistributedGrid& grid) { return *grid.ghosts_; }
 
   Ranks ranks_;

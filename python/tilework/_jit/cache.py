@@ -37,7 +37,9 @@ def _kept_folder() -> Path | None:
         status = folder.stat()
     except OSError:
         return None
-    return folder.resolve() if status.st_uid == os.geteuid() and not status.st_mode & 0o022 else None
+    return (
+        folder.resolve() if status.st_uid == os.geteuid() and not status.st_mode & 0o022 else None
+    )
 
 
 def _prune(folder: Path) -> None:

@@ -107,7 +107,9 @@ class Captures:
             for name in self._names & getattr(holder, "__dict__", {}).keys():
                 stored = vars(holder)[name]
                 # A method or a property is new at each read, so its code is visited instead.
-                if hasattr(stored, "__get__") and not isinstance(stored, types.MemberDescriptorType):
+                if hasattr(stored, "__get__") and not isinstance(
+                    stored, types.MemberDescriptorType
+                ):
                     self._visit(getattr(stored, "__func__", stored))
                 else:
                     self._watch(getattr, owner, name)

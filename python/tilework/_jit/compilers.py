@@ -27,7 +27,17 @@ _CPU_FLAGS = (
 )
 _GPU_FLAGS = ("--std=c++20", "--device-as-default-execution-space", "-DNDEBUG", "-w")
 _STANDARD_HEADERS = dict.fromkeys(
-    ("array", "bit", "concepts", "cstddef", "cstdint", "cstring", "limits", "type_traits", "utility"),
+    (
+        "array",
+        "bit",
+        "concepts",
+        "cstddef",
+        "cstdint",
+        "cstring",
+        "limits",
+        "type_traits",
+        "utility",
+    ),
     '#include "tilework/detail/jit/std.cuh"\n',
 )
 
@@ -74,7 +84,15 @@ def for_cpu(source: Source) -> Path:
     def make() -> bytes:
         with tempfile.TemporaryDirectory() as folder:
             Path(folder, "rule.cpp").write_text(source.text)
-            command = [*compiler, *_CPU_FLAGS, f"-I{_INCLUDE}", "rule.cpp", *libraries, "-o", "rule.so"]
+            command = [
+                *compiler,
+                *_CPU_FLAGS,
+                f"-I{_INCLUDE}",
+                "rule.cpp",
+                *libraries,
+                "-o",
+                "rule.so",
+            ]
             result = subprocess.run(command, cwd=folder, capture_output=True, errors="replace")
             if result.returncode != 0:
                 raise _failure(compiler[0], result.stderr)
@@ -91,7 +109,9 @@ def for_gpu(source: Source, capability: int) -> tuple[list[str], bytes]:
     def make() -> bytes:
         flags = [*_GPU_FLAGS, f"-I{_INCLUDE}"]
         try:
-            names, code = nvrtc.compiled(source.text, source.entries, capability, flags, _STANDARD_HEADERS)
+            names, code = nvrtc.compiled(
+                source.text, source.entries, capability, flags, _STANDARD_HEADERS
+            )
         except RuntimeError as error:
             raise _failure("NVRTC", str(error)) from None
         return " ".join(names).encode() + b"\n" + code

@@ -19,7 +19,11 @@ def library_path() -> Path:
     toolkits = [os.environ.get("CUDA_HOME"), os.environ.get("CUDA_PATH"), sys.prefix]
     toolkits += [nvcc and str(Path(nvcc).resolve().parents[1]), "/usr/local/cuda"]
     folders = [
-        *(Path(site, "nvidia", name, "lib") for site in sys.path for name in (f"cu{major}", "cuda_nvrtc")),
+        *(
+            Path(site, "nvidia", name, "lib")
+            for site in sys.path
+            for name in (f"cu{major}", "cuda_nvrtc")
+        ),
         *(Path(folder) for folder in os.environ.get("LD_LIBRARY_PATH", "").split(":")),
         *(Path(toolkit, name) for toolkit in toolkits if toolkit for name in ("lib64", "lib")),
         Path(f"/usr/lib/{os.uname().machine}-linux-gnu"),

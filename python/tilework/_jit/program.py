@@ -53,7 +53,8 @@ class Program:
         windowed = {array for array, offsets in reads if any(offsets)}
         self.is_pointwise = [array not in windowed for array in range(inputs)]
         self.radii = [
-            max((abs(offsets[axis]) for _, offsets in reads), default=0) for axis in range(self.rank)
+            max((abs(offsets[axis]) for _, offsets in reads), default=0)
+            for axis in range(self.rank)
         ]
         self.is_star = all(offsets.count(0) >= self.rank - 1 for _, offsets in reads)
         self.ops = {value.op for value in self._values}
@@ -79,7 +80,9 @@ class Program:
         try:
             return self._layout.pack(*[evaluate(numbers) for evaluate in self._evaluators])
         except struct.error as error:
-            raise OverflowError(f"a number does not fit in the type that it meets: {error}") from None
+            raise OverflowError(
+                f"a number does not fit in the type that it meets: {error}"
+            ) from None
 
     def struct(self, name: str, types: Sequence[DType]) -> str:
         """Define a rule as C++ would, for inputs of these types."""

@@ -64,7 +64,9 @@ class _Compiled:
                 "astype(int)"
             )
         if len(values) > _MAX_MEMBERS:
-            raise ValueError(f"{value} returned {len(values)} numbers; expected up to {_MAX_MEMBERS}")
+            raise ValueError(
+                f"{value} returned {len(values)} numbers; expected up to {_MAX_MEMBERS}"
+            )
         self.types = [each.dtype for each in values] or [np.dtype("int64")]
         combine: Program | str
         if isinstance(operator, str):
@@ -79,7 +81,9 @@ class _Compiled:
         pair = [bin_number.astype("int64"), *(each.astype(each.dtype) for each in values)]
         self.program = Program(trace, len(inputs), pair)
         if not all(self.program.is_pointwise) or "step" in self.program.ops:
-            raise ValueError("reduce_by_bin reads no neighbours and has no steps; use stencil first")
+            raise ValueError(
+                "reduce_by_bin reads no neighbours and has no steps; use stencil first"
+            )
 
         # Contiguous arrays are read as one row, unless the rule wants their index.
         self.is_flat = is_contiguous and "index" not in self.program.ops
@@ -89,13 +93,19 @@ class _Compiled:
             raise ValueError("arrays of over 3 axes must be contiguous, and have no index()")
         self.layout = np.dtype([(f"x{k}", dtype) for k, dtype in enumerate(self.types)], align=True)
         offsets = [field[1] for field in (self.layout.fields or {}).values()]
-        self.members = [(NUMBER_TYPES.index(t.name), o) for t, o in zip(self.types, offsets, strict=True)]
+        self.members = [
+            (NUMBER_TYPES.index(t.name), o) for t, o in zip(self.types, offsets, strict=True)
+        ]
         form = sources.BinForm(self.program, inputs, self.is_flat, self.types, combine)
-        self.code = _core.ReduceByBin(*compilers.load(backend, [sources.bins(form, backend.index >= 0)]))
+        self.code = _core.ReduceByBin(
+            *compilers.load(backend, [sources.bins(form, backend.index >= 0)])
+        )
 
     def packed_identity(self, given: Any) -> bytes:  # noqa: ANN401
         if (given is None) == (self.identity is None):
-            raise ValueError("an operator that is a rule needs an identity, and a named one has its own")
+            raise ValueError(
+                "an operator that is a rule needs an identity, and a named one has its own"
+            )
         parts = self.identity if given is None else given
         parts = tuple(parts) if isinstance(parts, tuple | list) else (parts,)
         if len(parts) != len(self.types):
@@ -150,7 +160,9 @@ def reduce_by_bin(
     backend, shape = backend_of(call.arrays[0]), tuple(call.arrays[0].shape)
     for array in call.arrays:
         if tuple(array.shape) != shape:
-            raise ValueError(f"an array has shape {tuple(array.shape)}; expected {shape}, like the first")
+            raise ValueError(
+                f"an array has shape {tuple(array.shape)}; expected {shape}, like the first"
+            )
     is_contiguous = all(map(_is_contiguous, call.arrays))
     combine = operator if isinstance(operator, str) else rule(operator)
     keys, values = rule(key), value and rule(value)

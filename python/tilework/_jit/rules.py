@@ -56,11 +56,13 @@ class Rule:
 
     def __str__(self) -> str:
         code = getattr(self.function, "__code__", None)
-        return f"{code.co_name} ({code.co_filename}, line {code.co_firstlineno})" if code else "the rule"
+        return (
+            f"{code.co_name} ({code.co_filename}, line {code.co_firstlineno})"
+            if code
+            else "the rule"
+        )
 
-    def compiled(
-        self, key: Hashable, call: "Call", build: Callable[[], _C], *others: object
-    ) -> _C:
+    def compiled(self, key: Hashable, call: "Call", build: Callable[[], _C], *others: object) -> _C:
         """Return what `build` made for this key, unless its trace no longer holds."""
         variants = self._compiled.setdefault(key, [])
         found: _C
@@ -80,7 +82,9 @@ class Rule:
         values = returned if is_sequence else [returned]
         for value in values or [None]:
             if not isinstance(value, (Value, np.ndarray, *_NUMBERS)):
-                raise TypeError(f"{self} returned {returned!r}; expected a number or a tuple of them")
+                raise TypeError(
+                    f"{self} returned {returned!r}; expected a number or a tuple of them"
+                )
         return [trace.lift(value) for value in values], is_sequence
 
 
@@ -118,7 +122,9 @@ class Call:
         self.constants: list[object] = []
         self.kinds = tuple([self._sort(argument) for argument in arguments])
         if not 0 < len(self.arrays) <= MAX_ARRAYS:
-            raise TypeError(f"the rule is given {len(self.arrays)} arrays; expected 1 to {MAX_ARRAYS}")
+            raise TypeError(
+                f"the rule is given {len(self.arrays)} arrays; expected 1 to {MAX_ARRAYS}"
+            )
 
     def _sort(self, argument: Any) -> Hashable:  # noqa: ANN401
         kind = type(argument)
@@ -163,11 +169,15 @@ class Call:
 
         def flat(kinds: Sequence[Any]) -> list[Any]:
             nested = [kind for kind in kinds if isinstance(kind, tuple) and kind[0] != "constant"]
-            return [a for kind in nested for a in ([kind] if kind[0] == "array" else flat(kind[1:]))]
+            return [
+                a for kind in nested for a in ([kind] if kind[0] == "array" else flat(kind[1:]))
+            ]
 
         for _, name, *_ in flat(self.kinds):
             if name not in NUMBER_TYPES:
-                raise TypeError(f"an array holds {name}; expected booleans, integers, float32 or float64")
+                raise TypeError(
+                    f"an array holds {name}; expected booleans, integers, float32 or float64"
+                )
         return [(np.dtype(kind[1]), kind[2]) for kind in flat(self.kinds)]
 
     def stand_ins(self, trace: Trace) -> list[Operand]:

@@ -35,7 +35,9 @@ def _unit(headers: Sequence[str], *parts: str) -> str:
 
 
 def _kernels(*names: str) -> tuple[str, ...]:
-    return tuple(f"tilework::detail::{name.replace('@', 'tilework::detail::ufuncs::')}" for name in names)
+    return tuple(
+        f"tilework::detail::{name.replace('@', 'tilework::detail::ufuncs::')}" for name in names
+    )
 
 
 def _pass(form: Form, evolves: Sequence[bool] | None = None) -> str:
@@ -150,7 +152,9 @@ using Fold = Reduction<Total, Combine>;"""
 }}"""
         return Source(_unit(["histogram/fold.hpp"], function, entry), calls_library=True)
     tally = "using Tally = decltype(binning::tally_for<Pairs::Input, false>(std::declval<Fold>()));"
-    counted = "using Buckets = binning::BucketsOf<Pairs>;\nusing Counts = binning::Counting<unsigned>;"
+    counted = (
+        "using Buckets = binning::BucketsOf<Pairs>;\nusing Counts = binning::Counting<unsigned>;"
+    )
     description = _description("binning::Workload", "binning::gpu_workload<Pairs, Tally>(0, 0)")
     headers = ["loops/pass.hpp", "histogram/partition_cuda.cuh"]
     kernels = _kernels(

@@ -26,7 +26,9 @@ class _Compiled:
         self.program = self.traced.form.program
         limit = 4 if grid.ndim == 3 else 8
         if max(self.program.radii) > limit:
-            raise ValueError(f"{rule} reads {max(self.program.radii)} cells away; a sparse grid allows {limit}")
+            raise ValueError(
+                f"{rule} reads {max(self.program.radii)} cells away; a sparse grid allows {limit}"
+            )
         is_presence = [array is grid for array in call.arrays]
         source = sources.sparse(self.traced.form, is_presence, grid._backend.index >= 0)
         (unit,) = compilers.load(grid._backend, [source])
@@ -66,7 +68,10 @@ def run(
         evolving: SparseField = call.arrays[feeders.index(j)]
         return evolving.copy()
 
-    outputs = [out[j] if out and out[j] is not None else new_output(j) for j in range(len(compiled.traced.form.outputs))]
+    outputs = [
+        out[j] if out and out[j] is not None else new_output(j)
+        for j in range(len(compiled.traced.form.outputs))
+    ]
     corners = grid._optional_box(box)
     fields: Foreign = [None if array is grid else array._values.state() for array in call.arrays]
     total = grid._compute_array(

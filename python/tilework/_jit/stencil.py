@@ -67,7 +67,9 @@ class _Compiled:
             parts.append(packed_edge(own_mode, 0 if is_pointwise else own_cval, dtype, rank))
         # The first window decides which axes wrap, and the library checks that the others agree.
         is_pointwise_list = self.program.is_pointwise
-        return b"".join(parts) + parts[0 if all(is_pointwise_list) else is_pointwise_list.index(False)]
+        return (
+            b"".join(parts) + parts[0 if all(is_pointwise_list) else is_pointwise_list.index(False)]
+        )
 
 
 def _check_window(rule: Rule, radii: Sequence[int], is_star: bool) -> None:
@@ -187,7 +189,9 @@ def stencil(
     compiled = rule.compiled(
         key, call, lambda: _Compiled(rule, call, backend, steps, fuses, types, reduce)
     )
-    points = _point_arguments(compiled, backend, shape, inject, sample) if inject or sample else ((), ())
+    points = (
+        _point_arguments(compiled, backend, shape, inject, sample) if inject or sample else ((), ())
+    )
     usual = type(first) if backend.shares_stream else None  # `_core` checks these arrays' devices.
     made = compiled.code.run(
         backend.target,

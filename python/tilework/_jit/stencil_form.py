@@ -62,7 +62,9 @@ def traced(
         if (given := out and out[j]) and given not in NUMBER_TYPES:
             raise TypeError(f"out holds {given}; expected booleans, integers, float32 or float64")
         if given and j < len(evolving) and given != dtype.name:
-            raise TypeError(f"output {j} holds {given}; expected {dtype}, like the array that it steps")
+            raise TypeError(
+                f"output {j} holds {given}; expected {dtype}, like the array that it steps"
+            )
         types.append(np.dtype(given or dtype))
         if results[j].dtype.kind == "f" and types[j].kind != "f":
             raise TypeError(

@@ -60,7 +60,9 @@ class Trace:
         key = (op, dtype, *(value.number for value in operands), repr(detail), is_weak)
         if key not in self.values:
             if len(self.values) == MAX_OPERATIONS:
-                raise ValueError(f"the rule has over {MAX_OPERATIONS} operations, which is the limit")
+                raise ValueError(
+                    f"the rule has over {MAX_OPERATIONS} operations, which is the limit"
+                )
             self.values[key] = Value(self, op, dtype, operands, detail, is_weak, evaluate)
         return self.values[key]
 
@@ -141,7 +143,9 @@ class Value(np.lib.mixins.NDArrayOperatorsMixin):
             return converted(converted(self, self.dtype), wanted)
         return converted(self, wanted)
 
-    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Operand, **keywords: object) -> Any:  # noqa: ANN401
+    def __array_ufunc__(
+        self, ufunc: np.ufunc, method: str, *inputs: Operand, **keywords: object
+    ) -> Any:  # noqa: ANN401
         if method != "__call__" or keywords:
             raise TypeError(f"a rule can only call {ufunc.__name__}, and with no keywords")
         if ufunc is np.divmod:
@@ -194,7 +198,9 @@ class Value(np.lib.mixins.NDArrayOperatorsMixin):
             raise TypeError("only an array that was given to the rule has neighbours to read")
         offsets = offsets if isinstance(offsets, tuple) else (offsets,)
         if len(offsets) != self.trace.rank:
-            raise IndexError(f"expected {self.trace.rank} offsets, one for each of the array's axes")
+            raise IndexError(
+                f"expected {self.trace.rank} offsets, one for each of the array's axes"
+            )
         if any(isinstance(offset, slice) for offset in offsets):
             raise TypeError("a window cannot be sliced; loop over its offsets")
         steps = tuple(map(operator.index, offsets))
@@ -207,7 +213,20 @@ class Value(np.lib.mixins.NDArrayOperatorsMixin):
 
 
 # A value is immutable, so `a += b` only rebinds `a`.
-for _name in ("add sub mul truediv floordiv mod pow lshift rshift and or xor").split():
+for _name in [
+    "add",
+    "sub",
+    "mul",
+    "truediv",
+    "floordiv",
+    "mod",
+    "pow",
+    "lshift",
+    "rshift",
+    "and",
+    "or",
+    "xor",
+]:
     setattr(Value, f"__i{_name}__", getattr(Value, f"__{_name}__"))
 
 
@@ -270,11 +289,19 @@ def _call(ufunc: np.ufunc, values: Sequence[Value]) -> Value:
         return _compared_across_signs(ufunc, *operands)
     if name == "reciprocal" and result.kind == "f":
         name, operands = "divide", [converted(trace.lift(1), result), operands[0]]
-    if name == "power" and values[1].op == "constant" and values[1].detail in (0.5, -1, -2, 2, 3, 4):
+    if (
+        name == "power"
+        and values[1].op == "constant"
+        and values[1].detail in (0.5, -1, -2, 2, 3, 4)
+    ):
         base, exponent = operands[0], values[1].detail
         if exponent < 0 and result.kind != "f":
             raise ValueError("an integer cannot be raised to a negative power")
-        power = np.sqrt(base) if exponent == 0.5 else math.prod([base] * (int(abs(exponent)) - 1), start=base)  # type: ignore[call-overload]
+        power = (
+            np.sqrt(base)
+            if exponent == 0.5
+            else math.prod([base] * (int(abs(exponent)) - 1), start=base)
+        )  # type: ignore[call-overload]
         name, operands = "positive", [1 / power if exponent < 0 else power]
     return trace.add(name, result, operands, None, is_weak)
 

@@ -2,7 +2,9 @@
 
 import math
 
-_SAME_NAME = "sqrt cbrt exp exp2 expm1 log log2 log10 log1p sin cos tan sinh cosh tanh fabs rint erf erfc"
+_SAME_NAME = (
+    "sqrt cbrt exp exp2 expm1 log log2 log10 log1p sin cos tan sinh cosh tanh fabs rint erf erfc"
+)
 _HELPERS = "negative absolute sign"
 _BINARY_HELPERS = "add subtract multiply floor_divide power minimum maximum left_shift right_shift"
 

@@ -19,9 +19,7 @@ constexpr std::size_t kMaxListed = 32;
 class Labeller {
  public:
   Labeller(const std::vector<Phase>& phases, NumberType type)
-      : wanted_(phases),
-        is_seen_(phases.size()),
-        is_float_(type == NumberType::float32) {}
+      : wanted_(phases), is_seen_(phases.size()), is_float_(type == NumberType::float32) {}
 
   void add(const AnyView& numbers, std::vector<std::uint8_t>& mask) {
     mask.resize(mask.size() + numbers.size());
@@ -54,8 +52,8 @@ class Labeller {
     if (are_many) list += " and more, so it may not be segmented: a grey scan needs --threshold";
     require(!wanted_.empty(), "say which label is pore, with --pore. Its labels are ", list);
     for (std::size_t k = 0; k < wanted_.size(); ++k) {
-      require(is_seen_[k], "has no voxel with the label ", text_of(wanted_[k].label), ". Its labels are ",
-              list);
+      require(is_seen_[k], "has no voxel with the label ", text_of(wanted_[k].label),
+              ". Its labels are ", list);
     }
     if (!are_many) return;
     warnings.push_back(concat("it has over ", kMaxListed, " labels, so it may not be segmented"));
@@ -169,7 +167,8 @@ std::vector<Phase> phases_of(const TortuosityJob& job) {
             " has the diffusivity ", phase.diffusivity, "; expected zero or more");
     for (const Phase& other : phases) {
       require(other.label != phase.label || other.diffusivity == phase.diffusivity, "the label ",
-              phase.label, " has the diffusivities ", phase.diffusivity, " and ", other.diffusivity, "; expected one");
+              phase.label, " has the diffusivities ", phase.diffusivity, " and ", other.diffusivity,
+              "; expected one");
     }
   }
   return phases;

@@ -13,7 +13,8 @@ namespace tilework::detail {
 
 /// The pore mask of a scan, in the file's storage order.
 struct PoreMask {
-  std::vector<std::uint8_t> phases;  // It is 0 for solid, or else 1 plus an index of `diffusivities`.
+  std::vector<std::uint8_t>
+      phases;  // It is 0 for solid, or else 1 plus an index of `diffusivities`.
   std::vector<std::int64_t> shape;  // Two or three axes.
   bool fortran_order = false;
   std::vector<std::string> warnings;

@@ -26,10 +26,12 @@ struct Pores {
       return View<const T, 3>(device, View<const T, 1>(values).data(), shape, strides);
     };
     grid.insert_mask(volume(detail::Uploaded<std::uint8_t>(device, mask.phases)), origin);
-    if (std::ranges::all_of(mask.diffusivities, [](double each) { return each == 0 || each == 1; })) return;
+    if (std::ranges::all_of(mask.diffusivities, [](double each) { return each == 0 || each == 1; }))
+      return;
     std::vector<double> dense(mask.phases.size());
-    std::ranges::transform(mask.phases, dense.begin(),
-                           [&](int phase) { return phase == 0 ? 0 : mask.diffusivities[phase - 1]; });
+    std::ranges::transform(mask.phases, dense.begin(), [&](int phase) {
+      return phase == 0 ? 0 : mask.diffusivities[phase - 1];
+    });
     diffusivities.emplace(grid).assign(volume(detail::Uploaded<double>(device, dense)), origin);
   }
 
@@ -45,6 +47,10 @@ std::vector<double> spacing_of(const TortuosityJob& job, const detail::PoreMask&
                     " numbers; expected one for each axis");
     return job.spacing;
   }
+  detail::require(
+      mask.description.slice_step == 1, "has slices that are numbered in steps of ",
+      mask.description.slice_step,
+      ", so they may be further apart than its pixels; give the spacing with --spacing");
   auto [z, y, x] = detail::described_spacing(mask.description);
   if (z == 0 && (y == 0 || x == 0 || y == x)) return std::vector<double>(rank, 1);
   detail::require(y > 0 && x > 0 && (z > 0 || rank == 2), "gives the spacing of only some of its ",
@@ -115,9 +121,9 @@ std::vector<TortuosityReport> solve(const Device& device, const TortuosityJob& j
   for (int done = 0; done < axes; ++done) {
     const int axis = first_axis + done;
     solver.axis = axis + 3 - rank;
-    const TortuosityResult result = tortuosity(pores.grid, diffusivities, {{}, shape}, solver, [&](double fraction) {
-      clock.report("solving", (done + fraction) / axes);
-    });
+    const TortuosityResult result =
+        tortuosity(pores.grid, diffusivities, {{}, shape}, solver,
+                   [&](double fraction) { clock.report("solving", (done + fraction) / axes); });
     const std::int64_t conducting =
         job.ranks.reduce(result.conducting.count(Cells::inner), sum<std::int64_t>);
     reports.push_back({.shape = mask.shape,
@@ -132,7 +138,7 @@ std::vector<TortuosityReport> solve(const Device& device, const TortuosityJob& j
                        .spacing = spacing,
                        .axis = axis,
                        .png = picture_name(job.png, axis, is_all_axes),
-.mean_diffusivity = result.mean_diffusivity});
+                       .mean_diffusivity = result.mean_diffusivity});
     if (!job.png.empty()) draw(job.ranks, result, shape, solver.axis, reports.back().png, pictures);
     start = clock.seconds();
   }

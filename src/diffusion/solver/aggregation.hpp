@@ -1,5 +1,5 @@
-// Makes a coarser level by merging nodes into aggregates, and summing the conductances between them.
-// This gives the Galerkin matrix for piecewise-constant prolongation.
+// Makes a coarser level by merging nodes into aggregates, and summing the conductances between
+// them. This gives the Galerkin matrix for piecewise-constant prolongation.
 //
 // Nodes merge if they share a box of two places a side and are strongly connected, so a uniform
 // medium is coarsened 2x2x2, but pores with a wall between them and grains of very different
@@ -73,7 +73,8 @@ struct JoinStrong {
         is_alone = false;
         if (to < node) sets.join(sets.root_of(node), sets.root_of(to));
       }
-      if (const float score = shares_box ? conductance : kStrong * conductance; score > best_score) {
+      if (const float score = shares_box ? conductance : kStrong * conductance;
+          score > best_score) {
         best = to;
         best_score = score;
       }
@@ -87,7 +88,9 @@ struct MarkRoots {
   const Node* links;
   std::int64_t* marks;
 
-  TW_FN void operator()(std::int64_t k) const { marks[k] = strongest[k] > 0 && links[k] == 0 ? 1 : 0; }
+  TW_FN void operator()(std::int64_t k) const {
+    marks[k] = strongest[k] > 0 && links[k] == 0 ? 1 : 0;
+  }
 };
 
 template <class Finer>
@@ -142,14 +145,21 @@ Aggregates aggregate(const Device& all_threads, const Finer& graph, std::int64_t
     exclusive_sums(numbers);
     count = static_cast<Node>(last_of(numbers));
     for_each(device, size,
-             NumberParents<Finer>{graph, strongest.data(), {links.data()}, numbers.data(), count,
-                                  made.parents.data(), keys.data(), made.children.data()});
+             NumberParents<Finer>{graph,
+                                  strongest.data(),
+                                  {links.data()},
+                                  numbers.data(),
+                                  count,
+                                  made.parents.data(),
+                                  keys.data(),
+                                  made.children.data()});
   }
   if (count > 0) sort_pairs(keys, made.children, static_cast<int>(std::bit_width(count)));
   made.starts = Nodes::uninitialized(device, {std::int64_t{count} + 1});
   for_each(device, size + 1, FindStarts{keys.data(), size, count, made.starts.data()});
   const Box<1> with_parents{{0}, {last_of(made.starts)}};
-  if (with_parents.size() < size - size / 8) made.children = to_device(device, made.children.view().subview(with_parents));
+  if (with_parents.size() < size - size / 8)
+    made.children = to_device(device, made.children.view().subview(with_parents));
   return made;
 }
 
@@ -207,10 +217,18 @@ Graph coarser_graph(const Device& all_threads, const Finer& finer, const Aggrega
                     const Halving& halved) {
   const std::int64_t count = aggregates.count();
   const Device device = for_nodes(all_threads, 8 * count);
-  Graph graph{{device, {count + 1}}, {}, Floats::uninitialized(device, {count}),
+  Graph graph{{device, {count + 1}},
+              {},
+              Floats::uninitialized(device, {count}),
               Array<Place, 1>::uninitialized(device, {count})};
-  SumEdges<Finer> sum{finer,   halved, aggregates.parents.data(), aggregates.view(), graph.starts.data(),
-                      nullptr, graph.grounds.data(), graph.places.data()};
+  SumEdges<Finer> sum{finer,
+                      halved,
+                      aggregates.parents.data(),
+                      aggregates.view(),
+                      graph.starts.data(),
+                      nullptr,
+                      graph.grounds.data(),
+                      graph.places.data()};
   for_each(device, count, sum);
   exclusive_sums(graph.starts);
   // The spare edge keeps the address from being null.

@@ -52,7 +52,8 @@ struct UniformRows {
       const float conductance = along[face / 2];
       row.faces[face] = contacts.if_set(face, conductance);
       row.faces[face + 1] = contacts.if_set(face + 1, conductance);
-      row.ground += contacts.if_set(kFaces + face, 2 * conductance) + contacts.if_set(kFaces + face + 1, 2 * conductance);
+      row.ground += contacts.if_set(kFaces + face, 2 * conductance) +
+                    contacts.if_set(kFaces + face + 1, 2 * conductance);
       row.total += row.faces[face] + row.faces[face + 1];
     }
     row.total += row.ground;
@@ -73,7 +74,8 @@ TW_FN std::int64_t slot_behind(const sparse::GridView& grid, std::int64_t slot, 
   const int step = face % 2 * 2 - 1;
   const int shift = (2 - axis) * kLayout.shift(2);
   const int last = kLayout.side(2) - 1;
-  if ((static_cast<int>(slot) >> shift & last) != (step < 0 ? 0 : last)) return slot + step * (1 << shift);
+  if ((static_cast<int>(slot) >> shift & last) != (step < 0 ? 0 : last))
+    return slot + step * (1 << shift);
   const int block = grid.row_beside<N>(kLayout.block_of(slot), axis == 0 ? step : 0,
                                        axis == 1 ? step : 0)[axis == 2 ? step : 0];
   return kLayout.first_slot(block) + ((slot & (kLayout.cells() - 1)) - step * (last << shift));

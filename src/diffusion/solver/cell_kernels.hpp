@@ -15,12 +15,14 @@ struct FindContacts {
   Contacts* contacts;
 
   TW_FN void operator()(std::int64_t slot) const {
-    if (!grid.is_present(slot) || (grid.padding != nullptr && sparse::has(grid.padding, slot))) return;
+    if (!grid.is_present(slot) || (grid.padding != nullptr && sparse::has(grid.padding, slot)))
+      return;
     const Index<3> cell = grid.cell_at(slot);
     unsigned bits = Contacts::kOwn;
     each_face(grid, slot, [&](int face, std::int64_t behind) {
       const int axis = face / 2;
-      const bool is_outer = cell[axis] == (face % 2 == 0 ? domain.begin[axis] : domain.end[axis] - 1);
+      const bool is_outer =
+          cell[axis] == (face % 2 == 0 ? domain.begin[axis] : domain.end[axis] - 1);
       bits |= (grid.is_present(behind) ? 1U : 0U) << face;
       bits |= (is_outer ? fixed_faces & 1U << face : 0) << kFaces;
     });
@@ -28,8 +30,8 @@ struct FindContacts {
   }
 };
 
-/// Calls `visit(face, conductance, slot behind it)` for each face that conducts. The slot is negative
-/// for a fixed face.
+/// Calls `visit(face, conductance, slot behind it)` for each face that conducts. The slot is
+/// negative for a fixed face.
 template <class Visit>
 TW_FN void each_conductance(const Medium& medium, std::int64_t slot, const Visit& visit) {
   const Contacts contacts = medium.contacts[slot];
@@ -37,17 +39,20 @@ TW_FN void each_conductance(const Medium& medium, std::int64_t slot, const Visit
   const double here = all != nullptr ? all[slot] : medium.conductivity;
   if (here == 0) return;
   each_face(medium.grid, slot, [&](int face, std::int64_t behind) {
-    if (contacts.is_fixed(face) != 0) return visit(face, 2 * here * medium.along[face / 2], std::int64_t{-1});
+    if (contacts.is_fixed(face) != 0)
+      return visit(face, 2 * here * medium.along[face / 2], std::int64_t{-1});
     if (contacts.is_open(face) == 0) return;
     // Both cells compute the mean from the same operands in the same order.
     const double low = all != nullptr ? min(here, all[behind]) : here;
     const double high = all != nullptr ? max(here, all[behind]) : here;
-    visit(face, (low == high ? low : 2 * low * (high / (low + high))) * medium.along[face / 2], behind);
+    visit(face, (low == high ? low : 2 * low * (high / (low + high))) * medium.along[face / 2],
+          behind);
   });
 }
 
 TW_FN inline double absorption_at(const Medium& medium, std::int64_t slot) {
-  return medium.scale * (medium.absorptions != nullptr ? medium.absorptions[slot] : medium.absorption);
+  return medium.scale *
+         (medium.absorptions != nullptr ? medium.absorptions[slot] : medium.absorption);
 }
 
 struct BuildRow {
@@ -74,17 +79,20 @@ struct AddBalances {
 
 struct FindResidual {
   Medium medium;
-  const double* source;    // Each of these two is null for zero.
+  const double* source;  // Each of these two is null for zero.
   const double* solution;
   double per_unit;
   float* residual;
 
   TW_FN Balance operator()(std::int64_t slot) const {
     if (!medium.contacts[slot].is_own()) return {};
-    const auto at = [&](std::int64_t where) { return solution != nullptr ? solution[where] * per_unit : 0; };
+    const auto at = [&](std::int64_t where) {
+      return solution != nullptr ? solution[where] * per_unit : 0;
+    };
     const double here = at(slot);
     double diagonal = absorption_at(medium, slot);
-    double rest = (source != nullptr ? source[slot] * medium.scale * per_unit : 0) - diagonal * here;
+    double rest =
+        (source != nullptr ? source[slot] * medium.scale * per_unit : 0) - diagonal * here;
     double energy = 0;
     each_conductance(medium, slot, [&](int face, double conductance, std::int64_t behind) {
       const double drop = here - (behind < 0 ? medium.fixed_values[face] * per_unit : at(behind));
@@ -109,7 +117,8 @@ struct FindFlux {
     if (!medium.contacts[slot].is_own()) return;
     double sum = 0;
     each_conductance(medium, slot, [&](int face, double conductance, std::int64_t behind) {
-      const double drop = solution[slot] - (behind < 0 ? medium.fixed_values[face] : solution[behind]);
+      const double drop =
+          solution[slot] - (behind < 0 ? medium.fixed_values[face] : solution[behind]);
       if (face / 2 == axis) sum += face % 2 == 0 ? -conductance * drop : conductance * drop;
     });
     flux[slot] = factor * sum / 2;
@@ -133,7 +142,8 @@ struct Sweep {
     TW_UNROLL
     for (int face = kFirstFace; face < kFaces; ++face) {
       const int step = face % 2 * 2 - 1;
-      const Index<3> offset{face / 2 == 0 ? step : 0, face / 2 == 1 ? step : 0, face / 2 == 2 ? step : 0};
+      const Index<3> offset{face / 2 == 0 ? step : 0, face / 2 == 1 ? step : 0,
+                            face / 2 == 2 ? step : 0};
       outflow += row.faces[face] * (here - u(lower<N>(offset)));
     }
     // A cell with no conductance at all divides by 1. This has no branch, so that it vectorises.
@@ -159,7 +169,9 @@ struct GuessCell {
 struct Dot {
   const float* a;
   const float* b;
-  TW_FN double operator()(std::int64_t slot) const { return static_cast<double>(a[slot]) * b[slot]; }
+  TW_FN double operator()(std::int64_t slot) const {
+    return static_cast<double>(a[slot]) * b[slot];
+  }
 };
 
 /// This also clears the ghost cells of the preconditioned residual, whose memory then takes the
@@ -192,4 +204,5 @@ struct Advance {
 }  // namespace tilework::detail::diffusion
 
 template <int N>
-inline constexpr bool tilework::detail::sparse::kIsHarmless<tilework::detail::diffusion::Sweep<N>> = true;
+inline constexpr bool tilework::detail::sparse::kIsHarmless<tilework::detail::diffusion::Sweep<N>> =
+    true;

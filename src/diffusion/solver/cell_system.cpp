@@ -7,15 +7,16 @@
 namespace tilework::detail::diffusion {
 namespace {
 
-// Float's range must hold the ratio of a solution to its source, which is up to this times the square
-// of the grid's side.
+// Float's range must hold the ratio of a solution to its source, which is up to this times the
+// square of the grid's side.
 constexpr double kMaxContrast = 1e20;
 
 using Kind = FaceCondition::Kind;
 
 template <int N, class Stored>
-void run_sweep(const sparse::Grid& grid, const SlotValues<float>& from, const SlotValues<float>& residual,
-               const SlotValues<Stored>& rows, const SlotValues<float>& to, const Sweep<N>& rule) {
+void run_sweep(const sparse::Grid& grid, const SlotValues<float>& from,
+               const SlotValues<float>& residual, const SlotValues<Stored>& rows,
+               const SlotValues<float>& to, const Sweep<N>& rule) {
   const auto read = []<class T>(const SlotValues<T>& values) {
     return Input<T, N, true, true, sparse::FieldRef<const T, N>>{{&values.field()}, T{}};
   };
@@ -31,23 +32,25 @@ double largest_size(const Ranks& ranks, const Extremes& local) {
 }
 
 // Refuses a bad problem, and returns the grid.
-const std::shared_ptr<sparse::Grid>& checked(const std::shared_ptr<sparse::Grid>& grid, const Box<3>& domain,
-                                             const Problem& problem) {
+const std::shared_ptr<sparse::Grid>& checked(const std::shared_ptr<sparse::Grid>& grid,
+                                             const Box<3>& domain, const Problem& problem) {
   const int rank = grid->layout().rank;
   const Box<3> extent = bounds(grid->cells());
   require(extent.empty() || overlap(extent, domain) == extent, "the cells reach from ", extent,
           "; expected them inside the domain, ", domain);
-  const auto [shortest, longest] = std::minmax_element(problem.spacing.end() - rank, problem.spacing.end());
+  const auto [shortest, longest] =
+      std::minmax_element(problem.spacing.end() - rank, problem.spacing.end());
   for (int axis = 3 - rank; axis < 3; ++axis) {
     const double side = problem.spacing.at(axis);
     require(std::isfinite(side) && side > 0 && *longest <= 1e4 * *shortest, "the spacing is ", side,
-            " on axis ", axis - 3 + rank, "; expected positive sides, of which none is over 10000 times another");
+            " on axis ", axis - 3 + rank,
+            "; expected positive sides, of which none is over 10000 times another");
     const FaceCondition& low = problem.faces.at(2 * axis);
     const FaceCondition& high = problem.faces.at(2 * axis + 1);
     require((low.kind == Kind::periodic) == (high.kind == Kind::periodic), "only one face of axis ",
             axis - 3 + rank, " is periodic; expected both or neither");
-    require(std::isfinite(low.value) && std::isfinite(high.value), "a face of axis ", axis - 3 + rank,
-            " is fixed at NaN or an infinity");
+    require(std::isfinite(low.value) && std::isfinite(high.value), "a face of axis ",
+            axis - 3 + rank, " is fixed at NaN or an infinity");
   }
   return grid;
 }
@@ -70,12 +73,14 @@ CellSystem::CellSystem(const Ranks& ranks, const std::shared_ptr<sparse::Grid>& 
   std::array<double, 3> sides = spacing_;
   for (int axis = 0; axis < 3; ++axis) sides.at(axis) *= domain.shape()[axis] > 1 ? 1 : 0;
   multigrid_ = std::make_unique<Multigrid>(
-      ranks, grid->device(), CellGraph{grid->view(), contacts_.data(), rows_ ? rows_->data() : nullptr, uniform_},
-      slots_, halo_, sides);
+      ranks, grid->device(),
+      CellGraph{grid->view(), contacts_.data(), rows_ ? rows_->data() : nullptr, uniform_}, slots_,
+      halo_, sides);
   vectors_.emplace(grid);
 }
 
-Halo CellSystem::add_ghosts(const sparse::Regions& regions, const Box<3>& domain, const Problem& problem) const {
+Halo CellSystem::add_ghosts(const sparse::Regions& regions, const Box<3>& domain,
+                            const Problem& problem) const {
   // No flux passes between a cell and its own image.
   Index<3> period;
   for (int axis = 0; axis < 3; ++axis) {
@@ -89,11 +94,14 @@ Halo CellSystem::add_ghosts(const sparse::Regions& regions, const Box<3>& domain
 }
 
 void CellSystem::describe_medium(const Problem& problem) {
-  const auto load = [&](const char* name, const CellValues& given, std::optional<SlotValues<double>>& kept) {
+  const auto load = [&](const char* name, const CellValues& given,
+                        std::optional<SlotValues<double>>& kept) {
     Extremes found{given.constant > 0 ? given.constant : HUGE_VAL, given.constant, given.constant};
-    if (!given.is_constant()) found = over_ranks(ranks_, cells_.load(name, given, kept.emplace(grid_).data()));
+    if (!given.is_constant())
+      found = over_ranks(ranks_, cells_.load(name, given, kept.emplace(grid_).data()));
     require(found.smallest >= 0 && found.largest < HUGE_VAL, name, " has the value ",
-            found.smallest >= 0 ? found.largest : found.smallest, "; expected finite numbers, none negative");
+            found.smallest >= 0 ? found.largest : found.smallest,
+            "; expected finite numbers, none negative");
     // Values that are all the same need not be kept, and make for faster sweeps.
     if (found.smallest >= found.largest) kept.reset();
     found.largest = max(found.largest, 0);
@@ -101,15 +109,22 @@ void CellSystem::describe_medium(const Problem& problem) {
   };
   const Extremes k = load("conductivity", problem.conductivity, conductivities_);
   const Extremes a = load("absorption", problem.absorption, absorptions_);
-  require(k.largest <= kMaxContrast * k.smallest_positive, "conductivity ranges from ", k.smallest_positive,
-          " to ", k.largest, "; expected a ratio within 1e20, apart from zeros");
+  require(k.largest <= kMaxContrast * k.smallest_positive, "conductivity ranges from ",
+          k.smallest_positive, " to ", k.largest,
+          "; expected a ratio within 1e20, apart from zeros");
   if (conductivities_) halo_.exchange(conductivities_->data());
 
   const double shortest = *std::min_element(spacing_.end() - grid_->layout().rank, spacing_.end());
   const double largest = max(k.largest / shortest / shortest, a.largest);
-  medium_ = {grid_->view(), contacts_.data(), conductivities_ ? conductivities_->data() : nullptr,
-             absorptions_ ? absorptions_->data() : nullptr, k.largest, a.largest, {},
-             largest > 0 ? 1 / largest : 1, {}};
+  medium_ = {grid_->view(),
+             contacts_.data(),
+             conductivities_ ? conductivities_->data() : nullptr,
+             absorptions_ ? absorptions_->data() : nullptr,
+             k.largest,
+             a.largest,
+             {},
+             largest > 0 ? 1 / largest : 1,
+             {}};
   for (int axis = 3 - grid_->layout().rank; axis < 3; ++axis) {
     medium_.along[axis] = medium_.scale / spacing_.at(axis) / spacing_.at(axis);
     uniform_.along[axis] = static_cast<float>(k.largest * medium_.along[axis]);
@@ -124,20 +139,25 @@ void CellSystem::build_rows(const Box<3>& domain, const Problem& problem) {
     fixed_faces |= 1U << face;
     medium_.fixed_values[face] = problem.faces.at(face).value;
   }
-  for_each(grid_->device(), slots_, FindContacts{medium_.grid, domain, fixed_faces, contacts_.data()});
-  if (conductivities_ || absorptions_) for_each(grid_->device(), slots_, BuildRow{medium_, rows_.emplace(grid_).data()});
+  for_each(grid_->device(), slots_,
+           FindContacts{medium_.grid, domain, fixed_faces, contacts_.data()});
+  if (conductivities_ || absorptions_)
+    for_each(grid_->device(), slots_, BuildRow{medium_, rows_.emplace(grid_).data()});
 }
 
 template <class Term>
 double CellSystem::total(const Term& term) const {
-  return ranks_.reduce(reduce(grid_->device(), slots_, term, sum<double>), sum<double>) * unit_ * unit_;
+  return ranks_.reduce(reduce(grid_->device(), slots_, term, sum<double>), sum<double>) * unit_ *
+         unit_;
 }
 
 Balance CellSystem::balance(const double* solution) {
   constexpr Reduction<Balance, AddBalances> kSum{{}, {}};
-  const FindResidual term{medium_, source_ ? source_->data() : nullptr, solution, 1 / unit_, vectors_->residual.data()};
+  const FindResidual term{medium_, source_ ? source_->data() : nullptr, solution, 1 / unit_,
+                          vectors_->residual.data()};
   const Balance sums = ranks_.reduce(reduce(grid_->device(), slots_, term, kSum), kSum);
-  return {sums.residual * unit_ * unit_, sums.rounding * unit_ * unit_, sums.energy * unit_ * unit_};
+  return {sums.residual * unit_ * unit_, sums.rounding * unit_ * unit_,
+          sums.energy * unit_ * unit_};
 }
 
 void CellSystem::set_source(const CellValues& source, double tolerance) {
@@ -149,16 +169,17 @@ void CellSystem::set_source(const CellValues& source, double tolerance) {
     size = largest_size(ranks_, cells_.load("the source", source, source_->data())) * medium_.scale;
   }
   for (const double value : medium_.fixed_values) size = max(size, std::abs(value));
-  require(size < 1e100 && (size > 1e-100 || size == 0), "the solution would be of the order of ", size,
-          "; expected other units");
+  require(size < 1e100 && (size > 1e-100 || size == 0), "the solution would be of the order of ",
+          size, "; expected other units");
   // The unit is a power of two, so that scaling rounds nothing.
   unit_ = size > 0 ? std::ldexp(1.0, std::ilogb(size)) : 1;
   is_trivial_ = size == 0;
   if (!source_ || !has_floating()) return;
   const double excess = multigrid_->remove_means(source_->data()) * medium_.scale * medium_.scale;
-  require(excess == 0 || excess <= tolerance * tolerance * (source_norm() + excess),
-          "there is no solution: the source does not sum to zero over some cells that touch no fixed "
-          "face and absorb nothing. Subtract its mean over them");
+  require(
+      excess == 0 || excess <= tolerance * tolerance * (source_norm() + excess),
+      "there is no solution: the source does not sum to zero over some cells that touch no fixed "
+      "face and absorb nothing. Subtract its mean over them");
 }
 
 void CellSystem::set_guess(const CellValues& guess) {
@@ -168,8 +189,9 @@ void CellSystem::set_guess(const CellValues& guess) {
 
 void CellSystem::store_flux(int axis, const CellValues& target) const {
   const SlotValues<double> flux(grid_);
-  for_each(grid_->device(), slots_,
-           FindFlux{medium_, solution_.data(), axis, spacing_.at(axis) / medium_.scale, flux.data()});
+  for_each(
+      grid_->device(), slots_,
+      FindFlux{medium_, solution_.data(), axis, spacing_.at(axis) / medium_.scale, flux.data()});
   cells_.store("the flux", flux.data(), target);
 }
 
@@ -179,11 +201,13 @@ Balance CellSystem::restart() {
   return balance(solution_.data());
 }
 
-void CellSystem::sweep(const Vector& from, const Vector& to, float keep, float take, float weight) const {
+void CellSystem::sweep(const Vector& from, const Vector& to, float keep, float take,
+                       float weight) const {
   halo_.exchange(from.data());
   const auto run = [&](const auto& rows) {
     if (grid_->layout().rank == 2)
-      return run_sweep<2>(*grid_, from, vectors_->residual, rows, to, {uniform_, keep, take, weight});
+      return run_sweep<2>(*grid_, from, vectors_->residual, rows, to,
+                          {uniform_, keep, take, weight});
     run_sweep<3>(*grid_, from, vectors_->residual, rows, to, {uniform_, keep, take, weight});
   };
   rows_ ? run(*rows_) : run(contacts_);
@@ -192,9 +216,11 @@ void CellSystem::sweep(const Vector& from, const Vector& to, float keep, float t
 double CellSystem::precondition() {
   const auto& [residual, direction, solution, scratch] = *vectors_;
   if (rows_) {
-    for_each(grid_->device(), slots_, GuessCell<Row>{uniform_, rows_->data(), residual.data(), scratch.data()});
+    for_each(grid_->device(), slots_,
+             GuessCell<Row>{uniform_, rows_->data(), residual.data(), scratch.data()});
   } else {
-    for_each(grid_->device(), slots_, GuessCell<Contacts>{uniform_, contacts_.data(), residual.data(), scratch.data()});
+    for_each(grid_->device(), slots_,
+             GuessCell<Contacts>{uniform_, contacts_.data(), residual.data(), scratch.data()});
   }
   sweep(scratch, solution, 1, 1, kSecondWeight);
   sweep(solution, scratch, 0, 1, 1);
@@ -206,7 +232,8 @@ double CellSystem::precondition() {
 
 double CellSystem::turn(double beta) {
   const auto& [residual, direction, product, scratch] = *vectors_;
-  for_each(grid_->device(), slots_, Turn{direction.data(), product.data(), static_cast<float>(beta)});
+  for_each(grid_->device(), slots_,
+           Turn{direction.data(), product.data(), static_cast<float>(beta)});
   sweep(direction, product, 0, 0, -1);
   return total(Dot{direction.data(), product.data()});
 }
@@ -214,7 +241,8 @@ double CellSystem::turn(double beta) {
 double CellSystem::advance(double step) {
   const auto& [residual, direction, product, scratch] = *vectors_;
   for_each(grid_->device(), slots_,
-           Advance{direction.data(), product.data(), solution_.data(), residual.data(), static_cast<float>(step), unit_});
+           Advance{direction.data(), product.data(), solution_.data(), residual.data(),
+                   static_cast<float>(step), unit_});
   return total(Dot{residual.data(), residual.data()});
 }
 

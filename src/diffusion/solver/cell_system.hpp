@@ -1,8 +1,8 @@
 // The linear system of a diffusion problem on this rank's cells, with the vectors of its solve.
 //
-// Two cells are joined by the harmonic mean of their conductivities. The matrix is scaled so that its
-// largest term is 1. The solution and its true residual are computed in double. Conjugate gradients
-// and the multigrid cycle work in float, on corrections to that solution.
+// Two cells are joined by the harmonic mean of their conductivities. The matrix is scaled so that
+// its largest term is 1. The solution and its true residual are computed in double. Conjugate
+// gradients and the multigrid cycle work in float, on corrections to that solution.
 #pragma once
 
 #include <memory>
@@ -35,10 +35,11 @@ struct Balance {
 
 class CellSystem {
  public:
-  /// Takes a grid of this rank's own cells, and adds the ghost cells to it. A dense array covers the
-  /// cells of `dense`.
-  CellSystem(const Ranks& ranks, const std::shared_ptr<sparse::Grid>& grid, const sparse::Regions& regions,
-             const Box<3>& domain, const Box<3>& dense, const Problem& problem);
+  /// Takes a grid of this rank's own cells, and adds the ghost cells to it. A dense array covers
+  /// the cells of `dense`.
+  CellSystem(const Ranks& ranks, const std::shared_ptr<sparse::Grid>& grid,
+             const sparse::Regions& regions, const Box<3>& domain, const Box<3>& dense,
+             const Problem& problem);
 
   const Ranks& ranks() const { return ranks_; }
   const OwnCells& cells() const { return cells_; }
@@ -70,7 +71,8 @@ class CellSystem {
   Balance restart();
   /// Applies the multigrid cycle to the residual, and returns the product of the two.
   double precondition();
-  /// Sets the direction to the preconditioned residual plus `beta` times itself. Returns its energy.
+  /// Sets the direction to the preconditioned residual plus `beta` times itself. Returns its
+  /// energy.
   double turn(double beta);
   /// Moves the solution along the direction, and returns the square of the residual's norm.
   double advance(double step);
@@ -78,13 +80,14 @@ class CellSystem {
  private:
   using Vector = SlotValues<float>;
 
-  Halo add_ghosts(const sparse::Regions& regions, const Box<3>& domain, const Problem& problem) const;
+  Halo add_ghosts(const sparse::Regions& regions, const Box<3>& domain,
+                  const Problem& problem) const;
   void describe_medium(const Problem& problem);
   void build_rows(const Box<3>& domain, const Problem& problem);
   Balance balance(const double* solution);
 
-  // Sets `to` to `keep * from + weight * (residual * take - A from)`, with the second term divided by
-  // the diagonal if `keep` is not zero.
+  // Sets `to` to `keep * from + weight * (residual * take - A from)`, with the second term divided
+  // by the diagonal if `keep` is not zero.
   void sweep(const Vector& from, const Vector& to, float keep, float take, float weight) const;
 
   template <class Term>

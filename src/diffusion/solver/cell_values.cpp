@@ -33,19 +33,23 @@ struct CopyRun {
 
   TW_FN Extremes operator()(std::int64_t run) const {
     const std::int64_t first = run * kCells;
-    const auto own = static_cast<unsigned>(
-        sparse::word_of_kind(grid, Cells::inner, sparse::word_of(first)) >> (first % sparse::kWordCells));
+    const auto own =
+        static_cast<unsigned>(sparse::word_of_kind(grid, Cells::inner, sparse::word_of(first)) >>
+                              (first % sparse::kWordCells));
     Extremes found{HUGE_VAL, HUGE_VAL, -HUGE_VAL};
     if ((own & ((1U << kCells) - 1)) == 0) return found;
     const Index<3> cell = grid.cell_at(first);
     const bool is_sparse = other.present != nullptr;
     std::int64_t at = is_sparse ? other.slot_of(cell) : 0;
-    for (int axis = 0; axis < 3 && !is_sparse; ++axis) at += (cell[axis] - origin[axis]) * strides[axis];
+    for (int axis = 0; axis < 3 && !is_sparse; ++axis)
+      at += (cell[axis] - origin[axis]) * strides[axis];
     for (int x = 0; x < kCells; ++x, at += is_sparse ? 1 : strides[2]) {
       if ((own >> x & 1) == 0) continue;
       double& slot = slots[first + x];
       if (loads) {
-        slot = data == nullptr ? constant : is_double ? static_cast<double*>(data)[at] : static_cast<float*>(data)[at];
+        slot = data == nullptr ? constant
+               : is_double     ? static_cast<double*>(data)[at]
+                               : static_cast<float*>(data)[at];
         found = JoinExtremes{}(found, {slot > 0 ? slot : HUGE_VAL, slot, slot});
       } else if (is_sparse && !other.is_present(at)) {
         continue;
@@ -60,7 +64,8 @@ struct CopyRun {
 };
 
 Extremes copy_all(const OwnCells& cells, const CellValues& values, double* slots, bool loads) {
-  CopyRun body{cells.grid.view(), slots, loads, values.constant, nullptr, values.is_double, {}, cells.dense.begin, {}};
+  CopyRun body{cells.grid.view(), slots, loads, values.constant, nullptr, values.is_double, {},
+               cells.dense.begin, {}};
   if (values.dense) {
     body.data = const_cast<void*>(values.dense->data);
     body.strides = values.dense->strides;
@@ -68,7 +73,8 @@ Extremes copy_all(const OwnCells& cells, const CellValues& values, double* slots
     body.data = values.sparse->data();
     body.other = values.sparse->grid().view();
   }
-  return reduce(cells.grid.device(), cells.grid.blocks().slots() / CopyRun::kCells, body, kExtremes);
+  return reduce(cells.grid.device(), cells.grid.blocks().slots() / CopyRun::kCells, body,
+                kExtremes);
 }
 
 }  // namespace
@@ -78,7 +84,9 @@ void OwnCells::check(const char* name, const CellValues& values) const {
   const int rank = grid.layout().rank;
   require(values.rank == rank, name, " has ", values.rank, " axes; expected ", rank);
   if (values.dense) {
-    const auto text = [&](const Index<3>& shape) { return rank == 2 ? concat(lower<2>(shape)) : concat(shape); };
+    const auto text = [&](const Index<3>& shape) {
+      return rank == 2 ? concat(lower<2>(shape)) : concat(shape);
+    };
     require(values.dense->shape == dense.shape(), name, " has shape ", text(values.dense->shape),
             "; expected ", text(dense.shape()));
     if (dense.empty()) return;
@@ -87,7 +95,8 @@ void OwnCells::check(const char* name, const CellValues& values) const {
             " is a field of an empty grid");
   }
   const Device& device = values.dense ? values.dense->device : values.sparse->grid().device();
-  require(device.compatible_with(grid.device()), name, " is on ", device, "; expected it on ", grid.device());
+  require(device.compatible_with(grid.device()), name, " is on ", device, "; expected it on ",
+          grid.device());
 }
 
 Extremes OwnCells::load(const char* name, const CellValues& values, double* slots) const {
@@ -104,6 +113,8 @@ void OwnCells::store(const char* name, const double* slots, const CellValues& ta
   copy_all(*this, target, const_cast<double*>(slots), false);
 }
 
-Extremes over_ranks(const Ranks& ranks, const Extremes& local) { return ranks.reduce(local, kExtremes); }
+Extremes over_ranks(const Ranks& ranks, const Extremes& local) {
+  return ranks.reduce(local, kExtremes);
+}
 
 }  // namespace tilework::detail::diffusion

@@ -42,7 +42,8 @@ Array<double, 1> inverse_of(const Graph& graph) {
   for (std::int64_t k = n - 1; k >= 0; --k) {
     for (std::int64_t i = k + 1; i < n; ++i) {
       const double share = weights[k * n + i];
-      for (std::int64_t j = 0; j < n && share != 0; ++j) inverse[k * n + j] += share * inverse[i * n + j];
+      for (std::int64_t j = 0; j < n && share != 0; ++j)
+        inverse[k * n + j] += share * inverse[i * n + j];
     }
   }
   return to_device(graph.grounds.device(), inverse);

@@ -57,7 +57,8 @@ class Iterations {
     while (true) {
       const Balance balance = system_.restart();
       if (balance.residual <= balance.rounding || !improve(balance)) {
-        return {{count_, norm_ > 0 ? std::sqrt(balance.residual / norm_) : 0}, balance.energy / system_.scale()};
+        return {{count_, norm_ > 0 ? std::sqrt(balance.residual / norm_) : 0},
+                balance.energy / system_.scale()};
       }
     }
   }
@@ -86,11 +87,13 @@ class Iterations {
         error = rz / eigenvalue_.value() / max(energy, min_energy);
         if (rz >= 0 && error <= options_.tolerance) return !is_first;
       }
-      require(count_ < options_.max_iterations && (rz > 0 || !is_first), "the solve has not converged in ",
-              count_, " iterations: its error is about ", error, "; expected ", options_.tolerance);
+      require(count_ < options_.max_iterations && (rz > 0 || !is_first),
+              "the solve has not converged in ", count_, " iterations: its error is about ", error,
+              "; expected ", options_.tolerance);
       if (!(rz > 0)) return true;  // Rounding has spoilt the recurrence.
       ++count_;
-      if (options_.progress) options_.progress(clamp(std::log(error) / std::log(options_.tolerance), 0, 1));
+      if (options_.progress)
+        options_.progress(clamp(std::log(error) / std::log(options_.tolerance), 0, 1));
       const double beta = is_first ? 0 : rz / previous_rz;
       const double curvature = system_.turn(beta);
       if (!(curvature > 0)) return true;
@@ -113,9 +116,10 @@ class Iterations {
 }  // namespace
 
 void check(const SolveOptions& options) {
-  require(options.tolerance >= 1e-12 && options.tolerance <= 0.1, "tolerance is ", options.tolerance,
-          "; expected 1e-12 to 0.1");
-  require(options.max_iterations >= 0, "max_iterations is ", options.max_iterations, "; expected 0 or more");
+  require(options.tolerance >= 1e-12 && options.tolerance <= 0.1, "tolerance is ",
+          options.tolerance, "; expected 1e-12 to 0.1");
+  require(options.max_iterations >= 0, "max_iterations is ", options.max_iterations,
+          "; expected 0 or more");
 }
 
 Solved solve(CellSystem& system, const SolveOptions& options, Criterion criterion) {

@@ -15,8 +15,9 @@ using Node = std::uint32_t;
 using Nodes = Array<Node, 1>;
 using Floats = Array<float, 1>;
 
-/// A node without edges has no parent on the next level, and gets one of these instead. It floats if
-/// it is not grounded either: it is then a whole region in which the solution has a free constant.
+/// A node without edges has no parent on the next level, and gets one of these instead. It floats
+/// if it is not grounded either: it is then a whole region in which the solution has a free
+/// constant.
 inline constexpr Node kFloats = 0xfffffffe;
 inline constexpr Node kNoParent = 0xffffffff;
 

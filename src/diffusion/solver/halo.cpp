@@ -44,14 +44,16 @@ std::vector<Node> distinct_parents(const Node* first, std::size_t count) {
 
 }  // namespace
 
-// A box's slots are in the same order on both sides, because a box that is shifted is one cell thick
-// in that direction.
+// A box's slots are in the same order on both sides, because a box that is shifted is one cell
+// thick in that direction.
 Halo::Halo(const Ranks& ranks, const sparse::Grid& grid, const sparse::Ghosts& ghosts) {
   std::map<int, Route> by_peer;
   const auto add = [&](const sparse::Ghosts::Boxes& all, std::vector<Node> Route::* list) {
     for (std::size_t k = 0; k < all.boxes.size(); ++k) {
-      const auto slots = to_vector(slots_of(select(grid, Cells::present, all.boxes[k]), grid.blocks()));
-      std::vector<Node>& nodes = by_peer.try_emplace(all.peers[k], Route{all.peers[k], {}, {}}).first->second.*list;
+      const auto slots =
+          to_vector(slots_of(select(grid, Cells::present, all.boxes[k]), grid.blocks()));
+      std::vector<Node>& nodes =
+          by_peer.try_emplace(all.peers[k], Route{all.peers[k], {}, {}}).first->second.*list;
       nodes.insert(nodes.end(), slots.begin(), slots.end());
     }
   };
@@ -76,7 +78,8 @@ Halo::Halo(const Ranks& ranks, const Device& device, std::vector<Route> routes)
 
 template <class T>
 void Halo::exchange(T* values) const {
-  if (ranks_.size() == 1) return copy_listed<T>(leaving_, {values, leaving_.data(), values, arriving_.data()});
+  if (ranks_.size() == 1)
+    return copy_listed<T>(leaving_, {values, leaving_.data(), values, arriving_.data()});
   const Array<T, 1> sent = listed(values, leaving_);
   auto received = Array<T, 1>::uninitialized(arriving_.device(), arriving_.shape());
   std::vector<Message> sends;

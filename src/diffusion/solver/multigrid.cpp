@@ -1,9 +1,9 @@
-// Aggregation multigrid, with two Jacobi steps each of pre-smoothing and post-smoothing. Every second
-// level is visited twice, which keeps the number of iterations from growing with the size.
+// Aggregation multigrid, with two Jacobi steps each of pre-smoothing and post-smoothing. Every
+// second level is visited twice, which keeps the number of iterations from growing with the size.
 //
-// Coarsening goes on until no edge is left, so that each floating region ends as one node. The cycle
-// stops earlier, at the first level that is small enough to invert. Once a level is small, every
-// rank holds all of it.
+// Coarsening goes on until no edge is left, so that each floating region ends as one node. The
+// cycle stops earlier, at the first level that is small enough to invert. Once a level is small,
+// every rank holds all of it.
 
 #include "diffusion/solver/multigrid.hpp"
 
@@ -17,8 +17,9 @@ namespace tilework::detail::diffusion {
 namespace {
 
 // Piecewise-constant prolongation makes a coarse level about twice too stiff, so its correction is
-// scaled up. The cycle stays positive definite while the square of this is below 2.
-constexpr float kBoost = 1.4F;
+// scaled up. Below a level that is visited twice, the cycle stays positive definite only while the
+// product of two successive factors is below 2. Above the first such level, any factor will do.
+constexpr float boost_of(std::size_t level) { return level < 2 ? 1.8F : 1.4F; }
 
 constexpr std::int64_t kMaxInverted = 128;
 constexpr std::int64_t kMaxReplicated = 4096;
@@ -60,20 +61,22 @@ struct Guess {
   }
 };
 
-// Sums over each aggregate what is left of `residual` after `solution`, or all of it if that is null.
+// Sums over each aggregate what is left of `residual` after `solution`, or all of it if that is
+// null.
 struct Restrict {
   ChildrenView children;
   GraphView finer;
   const float* residual;
   const float* solution;
   float* coarse;
+  float boost;
 
   TW_FN void operator()(std::int64_t aggregate) const {
     float sum = 0;
     children.each(aggregate, [&](Node child) {
       sum += residual[child] - (solution != nullptr ? finer.outflow(child, solution) : 0);
     });
-    coarse[aggregate] = kBoost * sum;
+    coarse[aggregate] = boost * sum;
   }
 };
 
@@ -84,7 +87,9 @@ struct Prolong {
   Node spare;
   float* finer;
 
-  TW_FN void operator()(std::int64_t node) const { finer[node] += coarse[min(parents[node], spare)]; }
+  TW_FN void operator()(std::int64_t node) const {
+    finer[node] += coarse[min(parents[node], spare)];
+  }
 };
 
 struct ApplyInverse {
@@ -111,7 +116,9 @@ struct OffsetParents {
 
 struct CountFloating {
   const Node* parents;
-  TW_FN std::int64_t operator()(std::int64_t node) const { return parents[node] == kFloats ? 1 : 0; }
+  TW_FN std::int64_t operator()(std::int64_t node) const {
+    return parents[node] == kFloats ? 1 : 0;
+  }
 };
 
 // The sum of some cells' values and their number. On the way back, `sum` becomes their mean.
@@ -144,7 +151,8 @@ struct SumTallies {
   }
 };
 
-// Passes each region's mean down a level. On the finest it subtracts the mean, and returns its square.
+// Passes each region's mean down a level. On the finest it subtracts the mean, and returns its
+// square.
 struct SpreadMeans {
   const Node* parents;
   const Tally* coarse;
@@ -166,7 +174,8 @@ struct SpreadMeans {
   }
 };
 
-// Halves the axes whose cells are not much longer than the shortest, since the others conduct weakly.
+// Halves the axes whose cells are not much longer than the shortest, since the others conduct
+// weakly.
 Halving halve(std::array<double, 3>& spacing) {
   double shortest = HUGE_VAL;
   for (const double side : spacing) shortest = side > 0 ? min(shortest, side) : shortest;
@@ -217,7 +226,9 @@ struct Multigrid::Level {
   Array<double, 1> inverse;
 
   std::int64_t size() const { return graph.own() + halo.ghosts(); }
-  std::int64_t first_aggregate(const Ranks& ranks) const { return parts.empty() ? 0 : parts[ranks.rank()]; }
+  std::int64_t first_aggregate(const Ranks& ranks) const {
+    return parts.empty() ? 0 : parts[ranks.rank()];
+  }
 };
 
 Multigrid::Multigrid(const Ranks& ranks, const Device& device, const CellGraph& cells,
@@ -240,28 +251,33 @@ Multigrid::Multigrid(const Ranks& ranks, const Device& device, const CellGraph& 
     }
     level.scratch = Floats(device, {level.size()});
     level.inverse_diagonal = Floats(device, {level.graph.own()});
-    for_each(device, level.graph.own(), InvertDiagonal{level.graph.view(), level.inverse_diagonal.data()});
+    for_each(device, level.graph.own(),
+             InvertDiagonal{level.graph.view(), level.inverse_diagonal.data()});
   }
 }
 
 Multigrid::~Multigrid() = default;
 
 template <class Finer>
-void Multigrid::add_level(const Finer& finer, std::int64_t size, const Halo& halo, const Halving& halved) {
+void Multigrid::add_level(const Finer& finer, std::int64_t size, const Halo& halo,
+                          const Halving& halved) {
   Level level{};
   level.from_finer = aggregate(device_, finer, size, halved);
   Node* parents = level.from_finer.parents.data();
   const Device device = for_nodes(device_, size);
-  has_floating_ = has_floating_ || reduce(device, size, CountFloating{parents}, sum<std::int64_t>) > 0;
+  has_floating_ =
+      has_floating_ || reduce(device, size, CountFloating{parents}, sum<std::int64_t>) > 0;
   level.is_whole = levels_.empty() ? ranks_.size() == 1 : levels_.back().is_whole;
   if (!level.is_whole) {
     // Coarsening stalls once most edges cross between ranks.
     std::vector<std::int64_t> parts = starts_of_parts(ranks_, level.from_finer.count());
-    const std::int64_t before = levels_.empty() ? kMaxIndex : ranks_.reduce(levels_.back().graph.own(), sum<std::int64_t>);
+    const std::int64_t before =
+        levels_.empty() ? kMaxIndex : ranks_.reduce(levels_.back().graph.own(), sum<std::int64_t>);
     level.is_whole = parts.back() <= kMaxReplicated || parts.back() > before - before / 4;
     if (level.is_whole) {
       level.parts = std::move(parts);
-      for_each(device, size, OffsetParents{parents, static_cast<Node>(level.first_aggregate(ranks_))});
+      for_each(device, size,
+               OffsetParents{parents, static_cast<Node>(level.first_aggregate(ranks_))});
     }
   }
   halo.exchange(parents);
@@ -275,7 +291,12 @@ void Multigrid::correct(const float* residual, float* solution) {
   Level& first = levels_[0];
   const std::int64_t count = first.from_finer.count();
   for_each(for_nodes(device_, count), count,
-           Restrict{first.from_finer.view(), {}, residual, nullptr, first.residual.data() + first.first_aggregate(ranks_)});
+           Restrict{first.from_finer.view(),
+                    {},
+                    residual,
+                    nullptr,
+                    first.residual.data() + first.first_aggregate(ranks_),
+                    boost_of(0)});
   correct_from(0, solution);
 }
 
@@ -289,12 +310,14 @@ void Multigrid::correct_from(std::size_t index, float* finer_solution) {
     if (index % 2 == 1) cycle(index, true);
   } else {
     const std::int64_t size = level.size();
-    for_each(for_nodes(device_, size), size,
-             ApplyInverse{level.inverse.data(), level.residual.data(), size, level.solution.data()});
+    for_each(
+        for_nodes(device_, size), size,
+        ApplyInverse{level.inverse.data(), level.residual.data(), size, level.solution.data()});
   }
   const Nodes& parents = level.from_finer.parents;
   for_each(for_nodes(device_, parents.size()), parents.size(),
-           Prolong{parents.data(), level.solution.data(), static_cast<Node>(level.size()), finer_solution});
+           Prolong{parents.data(), level.solution.data(), static_cast<Node>(level.size()),
+                   finer_solution});
 }
 
 void Multigrid::cycle(std::size_t index, bool has_guess) {
@@ -306,18 +329,20 @@ void Multigrid::cycle(std::size_t index, bool has_guess) {
   float* const scratch = level.scratch.data();
   const auto relax = [&](float* from, float* to, float weight) {
     level.halo.exchange(from);
-    for_each(device, graph.own, Relax{graph, level.inverse_diagonal.data(), level.residual.data(), from, to, weight});
+    for_each(device, graph.own,
+             Relax{graph, level.inverse_diagonal.data(), level.residual.data(), from, to, weight});
   };
   if (has_guess) {
     relax(solution, scratch, kFirstWeight);
   } else {
-    for_each(device, graph.own, Guess{level.inverse_diagonal.data(), level.residual.data(), scratch});
+    for_each(device, graph.own,
+             Guess{level.inverse_diagonal.data(), level.residual.data(), scratch});
   }
   relax(scratch, solution, kSecondWeight);
   level.halo.exchange(solution);
   for_each(device, coarse.from_finer.count(),
            Restrict{coarse.from_finer.view(), graph, level.residual.data(), solution,
-                    coarse.residual.data() + coarse.first_aggregate(ranks_)});
+                    coarse.residual.data() + coarse.first_aggregate(ranks_), boost_of(index + 1)});
   correct_from(index + 1, solution);
   relax(solution, scratch, kSecondWeight);
   relax(scratch, solution, kFirstWeight);
@@ -333,17 +358,20 @@ double Multigrid::remove_means(double* values) const {
     tallies.push_back(Array<Tally, 1>::uninitialized(device_, {level.graph.own() + 1}));
     const std::int64_t count = level.from_finer.count();
     for_each(for_nodes(device_, count), count,
-             SumTallies{level.from_finer.view(), finer_than(index), tallies[index].data() + level.first_aggregate(ranks_)});
+             SumTallies{level.from_finer.view(), finer_than(index),
+                        tallies[index].data() + level.first_aggregate(ranks_)});
     if (!level.parts.empty()) share_parts(ranks_, level.parts, tallies[index]);
   }
   const auto spread = [&](std::size_t index) {
-    return SpreadMeans{levels_[index].from_finer.parents.data(), tallies[index].data(), finer_than(index), contacts_};
+    return SpreadMeans{levels_[index].from_finer.parents.data(), tallies[index].data(),
+                       finer_than(index), contacts_};
   };
   for (std::size_t index = levels_.size() - 1; index > 0; --index) {
     const std::int64_t count = levels_[index - 1].graph.own();
     for_each(for_nodes(device_, count), count, spread(index));
   }
-  return ranks_.reduce(reduce(device_, levels_[0].from_finer.parents.size(), spread(0), sum<double>), sum<double>);
+  return ranks_.reduce(
+      reduce(device_, levels_[0].from_finer.parents.size(), spread(0), sum<double>), sum<double>);
 }
 
 }  // namespace tilework::detail::diffusion

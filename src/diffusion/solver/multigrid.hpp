@@ -28,8 +28,8 @@ class Multigrid {
   /// Whether any region floats, which makes the matrix singular.
   bool has_floating() const { return has_floating_; }
 
-  /// Subtracts from each cell of a floating region the mean over that region. Returns the sum of the
-  /// squares of what it subtracted, over all ranks.
+  /// Subtracts from each cell of a floating region the mean over that region. Returns the sum of
+  /// the squares of what it subtracted, over all ranks.
   double remove_means(double* values) const;
 
  private:

@@ -16,7 +16,8 @@ void DiffusionSolver::start(const Ranks& ranks, const detail::sparse::Grid& cell
   // With several ranks, a dense array is a slab.
   const std::vector<Box<3>>& own = regions[ranks.rank()];
   const Box<3> dense = ranks.size() == 1 ? domain : own.size() == 1 ? own[0] : Box<3>{};
-  system_ = std::make_shared<detail::diffusion::CellSystem>(ranks, grid, regions, domain, dense, problem);
+  system_ =
+      std::make_shared<detail::diffusion::CellSystem>(ranks, grid, regions, domain, dense, problem);
 }
 
 SolveReport DiffusionSolver::solve(const CellValues& source, const CellTarget& solution,
@@ -28,7 +29,8 @@ SolveReport DiffusionSolver::solve(const CellValues& source, const CellTarget& s
     check(options);
     // A source that was computed in float sums to zero only within its rounding.
     system_->set_source(source, detail::max(options.tolerance, 1e-6));
-    system_->set_guess(options.starts_from_solution ? static_cast<const CellValues&>(solution) : 0.0);
+    system_->set_guess(options.starts_from_solution ? static_cast<const CellValues&>(solution)
+                                                    : 0.0);
     const Solved solved = detail::diffusion::solve(*system_, options, Criterion::residual);
     system_->cells().store("the solution", system_->solution(), solution);
     return solved.report;

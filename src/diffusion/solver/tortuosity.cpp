@@ -28,12 +28,16 @@ struct Ramp {
     if (!grid.is_present(slot)) return;
     const Index<3> cell = grid.cell_at(slot);
     const std::int64_t along = ends.axis == 0 ? cell[0] : ends.axis == 1 ? cell[1] : cell[2];
-    concentration[slot] = (static_cast<double>(along - ends.first) + 0.5) / static_cast<double>(ends.last - ends.first + 1) - 0.5;
+    concentration[slot] = (static_cast<double>(along - ends.first) + 0.5) /
+                              static_cast<double>(ends.last - ends.first + 1) -
+                          0.5;
   }
 };
 
 struct PositiveOrNan {
-  TW_FN double operator()(const Index<3>& /*cell*/, double value) const { return value > 0 ? value : NAN; }
+  TW_FN double operator()(const Index<3>& /*cell*/, double value) const {
+    return value > 0 ? value : NAN;
+  }
 };
 
 void check_scan(const SparseGrid<3>& pores, const Box<3>& scan, const TortuosityOptions& options) {
@@ -60,10 +64,13 @@ Problem problem_of(const CellValues& diffusivities, const TortuosityOptions& opt
 }
 
 TortuosityResult solve_scan(const SparseGrid<3>& pores, const CellValues& given, const Box<3>& scan,
-                            const TortuosityOptions& options, const std::function<void(double)>& progress) {
+                            const TortuosityOptions& options,
+                            const std::function<void(double)>& progress) {
   const Ranks& ranks = options.ranks;
   check_scan(pores, scan, options);
-  const SolveOptions stopping{.tolerance = options.tolerance, .max_iterations = options.max_iterations, .progress = progress};
+  const SolveOptions stopping{.tolerance = options.tolerance,
+                              .max_iterations = options.max_iterations,
+                              .progress = progress};
   check(stopping);
   SparseGrid<3> grid = pores.clone();
   grid.clear_tags();
@@ -75,20 +82,25 @@ TortuosityResult solve_scan(const SparseGrid<3>& pores, const CellValues& given,
   }
   const sparse::Regions regions = sparse::balance(ranks, shared_state_of(grid), moved);
   const auto count = static_cast<double>(ranks.reduce(grid.count(), sum<std::int64_t>));
-  const double total = diffusivities ? ranks.reduce(reduce(grid, *diffusivities, PositiveOrNan{}, sum<double>), sum<double>)
-                                     : count * PositiveOrNan{}({}, given.constant);
-  require(!std::isnan(total), "a pore's diffusivity is not positive; expected such voxels to be absent");
+  const double total =
+      diffusivities
+          ? ranks.reduce(reduce(grid, *diffusivities, PositiveOrNan{}, sum<double>), sum<double>)
+          : count * PositiveOrNan{}({}, given.constant);
+  require(!std::isnan(total),
+          "a pore's diffusivity is not positive; expected such voxels to be absent");
 
   const Ends ends{options.axis, scan.begin[options.axis], scan.end[options.axis] - 1};
   sparse::Ghosts ghosts(ranks, shared_state_of(grid), regions, 1);
   keep_crossing_clusters(ranks, grid, ghosts, ends);
-  if (!state_of(grid).padding().empty()) remove_bits(state_of(grid), to_device(grid.device(), state_of(grid).padding()));
+  if (!state_of(grid).padding().empty())
+    remove_bits(state_of(grid), to_device(grid.device(), state_of(grid).padding()));
 
   CellSystem system(ranks, shared_state_of(grid), regions, scan, scan,
                     problem_of(diffusivities ? CellValues(*diffusivities) : given, options));
   diffusivities.reset();
   system.set_source(0.0, 0);
-  for_each(grid.device(), state_of(grid).blocks().slots(), Ramp{state_of(grid).view(), ends, system.solution()});
+  for_each(grid.device(), state_of(grid).blocks().slots(),
+           Ramp{state_of(grid).view(), ends, system.solution()});
   const Solved solved = solve(system, stopping, Criterion::energy);
   system.keep_only_solution();
 
@@ -96,19 +108,28 @@ TortuosityResult solve_scan(const SparseGrid<3>& pores, const CellValues& given,
   system.cells().store("the concentration", system.solution(), concentration);
   system.halo().exchange(sparse_ref(concentration).data());
   std::vector<Doubles> flux;
-  for (int axis = 0; axis < 3 && options.finds_flux; ++axis) system.store_flux(axis, flux.emplace_back(grid));
+  for (int axis = 0; axis < 3 && options.finds_flux; ++axis)
+    system.store_flux(axis, flux.emplace_back(grid));
   const Index<3> shape = scan.shape();
   const double volume = static_cast<double>(shape[0] * shape[1]) * static_cast<double>(shape[2]);
-  const double diffusivity = solved.energy * std::pow(static_cast<double>(shape[options.axis]), 2) / volume;
-  return {count / volume, diffusivity, diffusivity > 0 ? total / volume / diffusivity : HUGE_VAL,
-          solved.report.iterations, std::move(grid), std::move(concentration), total / volume, std::move(flux)};
+  const double diffusivity =
+      solved.energy * std::pow(static_cast<double>(shape[options.axis]), 2) / volume;
+  return {count / volume,
+          diffusivity,
+          diffusivity > 0 ? total / volume / diffusivity : HUGE_VAL,
+          solved.report.iterations,
+          std::move(grid),
+          std::move(concentration),
+          total / volume,
+          std::move(flux)};
 }
 
 }  // namespace
 }  // namespace detail::diffusion
 
-TortuosityResult tortuosity(const SparseGrid<3>& pores, const CellValues& diffusivities, const Box<3>& scan,
-                            const TortuosityOptions& options, const std::function<void(double)>& progress) {
+TortuosityResult tortuosity(const SparseGrid<3>& pores, const CellValues& diffusivities,
+                            const Box<3>& scan, const TortuosityOptions& options,
+                            const std::function<void(double)>& progress) {
   return options.ranks.together(
       [&] { return detail::diffusion::solve_scan(pores, diffusivities, scan, options, progress); });
 }

@@ -1,4 +1,5 @@
-// The GPU back end of the histogram: compiles the kernels for a call, and hands them to the library.
+// The GPU back end of the histogram: compiles the kernels for a call, and hands them to the
+// library.
 #pragma once
 
 #include "tilework/detail/histogram/gpu_launch.hpp"

@@ -151,7 +151,8 @@ TW_FN To convert(From a) {
                 !std::is_same_v<To, bool>) {
     constexpr bool kIsWide = sizeof(To) == 8 || std::is_same_v<To, std::uint32_t>;
     constexpr From kLimit = kIsWide ? 0x1p63 : 0x1p31;
-    if (std::is_same_v<To, std::uint64_t> && kLimit <= a && a < 2 * kLimit) return static_cast<To>(a);
+    if (std::is_same_v<To, std::uint64_t> && kLimit <= a && a < 2 * kLimit)
+      return static_cast<To>(a);
     using Through = std::conditional_t<kIsWide, std::int64_t, std::int32_t>;
     return static_cast<To>(static_cast<Through>(fabs(a) < kLimit ? a : -kLimit));
   } else {

@@ -32,8 +32,8 @@ struct BlockGrid {
   int depth;  // Number of planes per block.
 
   // For the direct method, `columns` blocks cover a plane, and `rows` more cover its rim, which is
-  // outside `inner`. The windows of the inner cells lie inside the arrays, whose rows are contiguous
-  // and whose strides are small enough for 32-bit offsets.
+  // outside `inner`. The windows of the inner cells lie inside the arrays, whose rows are
+  // contiguous and whose strides are small enough for 32-bit offsets.
   Box<3> inner = {};
 
 #ifdef __CUDACC__

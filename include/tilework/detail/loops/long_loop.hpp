@@ -37,10 +37,9 @@ void each_cell(VectorBytes<Bytes> /*vector*/, std::int64_t count, const Body& bo
   for (std::int64_t k = done; k < count; ++k) body(k);
 }
 
-// `vectorised_long(loop, count)` is like vectorised(), but calls `loop(VectorBytes)`, with vectors that
-// suit rows of `count` cells. "no-tree-ter" stops
-// GCC from serialising the four sums again. Before GCC 12, that attribute would drop the user's
-// flags.
+// `vectorised_long(loop, count)` is like vectorised(), but calls `loop(VectorBytes)`, with vectors
+// that suit rows of `count` cells. "no-tree-ter" stops GCC from serialising the four sums again.
+// Before GCC 12, that attribute would drop the user's flags.
 #if !defined(__x86_64__) || __GNUC__ < 12 || defined(__clang__) || !defined(__OPTIMIZE__) || \
     defined(__CUDA_ARCH__)
 template <class Loop>
@@ -51,7 +50,8 @@ void vectorised_long(const Loop& loop, [[maybe_unused]] std::int64_t count) {
 inline namespace as_built {
 
 template <class Loop>
-__attribute__((optimize("no-tree-ter"), flatten, noinline)) void vectorised_long(const Loop& loop, [[maybe_unused]] std::int64_t count) {
+__attribute__((optimize("no-tree-ter"), flatten, noinline)) void vectorised_long(
+    const Loop& loop, [[maybe_unused]] std::int64_t count) {
   loop(VectorBytes<32>{});
 }
 

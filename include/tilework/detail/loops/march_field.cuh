@@ -5,8 +5,8 @@
 // later level runs R planes behind the one before, where R is the radius along z. For a star, the
 // queue holds only the thread's cells from 2R + 1 planes, and the neighbours within the middle
 // plane come from shared memory. For a box, the queue holds the whole window, and there is only one
-// level. With several levels, a pointwise input uses its queue only as a delay line, to stay in step
-// with the others.
+// level. With several levels, a pointwise input uses its queue only as a delay line, to stay in
+// step with the others.
 #pragma once
 
 #include "tilework/detail/loops/plane_loader.cuh"
@@ -79,7 +79,7 @@ class MarchField {
     }
   }
 
-  /// Starts the asynchronous load of the plane that level 0 needs in `iteration`. 
+  /// Starts the asynchronous load of the plane that level 0 needs in `iteration`.
   /// `plane(back, loader)` gives the array's plane that is `back` behind that iteration's newest.
   template <class Plane>
   __device__ __forceinline__ void load(unsigned iteration, const Plane& plane) const {

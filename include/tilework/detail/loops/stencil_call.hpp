@@ -40,7 +40,8 @@ struct StencilCode {
   bool reduces = false;
 
   void (*sweep_row)(const cpu::RowSegment&) = nullptr;
-  void (*fold_terms)(const void* fold, const void* terms, std::int64_t count, void* total) = nullptr;
+  void (*fold_terms)(const void* fold, const void* terms, std::int64_t count,
+                     void* total) = nullptr;
 
   StencilKernel single;
   StencilKernel fused;

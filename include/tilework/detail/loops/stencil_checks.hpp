@@ -32,8 +32,8 @@ Untyped untyped(const View<T, N>& view) {
   return {view.device(), view.data(), lift(view.shape(), 1), lift(view.strides(), 0), sizeof(T)};
 }
 
-/// Describes contiguous host memory that holds only the cells of `range`, so that it is addressed by
-/// their global indices.
+/// Describes contiguous host memory that holds only the cells of `range`, so that it is addressed
+/// by their global indices.
 Untyped covering(const std::byte* data, const Box<3>& range, std::int64_t cell_bytes);
 
 /// Copies a box of one array to the same box of another, unless they are the same memory.

@@ -1,11 +1,11 @@
 // One sweep of a stencil with many windows, read straight from global memory. The tiles of so many
 // would leave shared memory room for too few cells.
 //
-// Threads take the cells of a plane in C order, so that each array is one aligned stream, and L1 and
-// L2 serve the neighbours. A thread computes a few cells along z before it stores any, so that the
-// compiler loads each value once for all of them, and drops the loads that the rule does not use.
-// The rim of cells whose windows cross a boundary has blocks of its own, which run beside the others
-// of their layer. Memory bandwidth bounds the speed.
+// Threads take the cells of a plane in C order, so that each array is one aligned stream, and L1
+// and L2 serve the neighbours. A thread computes a few cells along z before it stores any, so that
+// the compiler loads each value once for all of them, and drops the loads that the rule does not
+// use. The rim of cells whose windows cross a boundary has blocks of its own, which run beside the
+// others of their layer. Memory bandwidth bounds the speed.
 #pragma once
 
 #include "tilework/detail/loops/stencil_tuning.hpp"
@@ -26,7 +26,7 @@ class GatheredWindow {
   static constexpr int kRow = kStar ? kX + 1 : 2 * kX + 1;
   static constexpr int kPlane = kRow * (kStar ? kY + 1 : 2 * kY + 1);
   static constexpr int kCentre =
-      kStar ? max(kZ * kPlane, max(kY * kRow, kX)) : kZ * kPlane + kY * kRow + kX;
+      kStar ? max(kZ * kPlane, max(kY* kRow, kX)) : kZ * kPlane + kY * kRow + kX;
 
  public:
   /// Returns the rule's argument, whose value at each offset is `read(z, y, x)`.
@@ -54,7 +54,8 @@ class GatheredWindow {
 
 /// Reads a cell that may lie beyond a boundary.
 template <class T>
-__device__ __noinline__ __attribute__((pure)) T read_bounded(const Source<T>& source, const Index<3>& shape, Index<3> cell) {
+__device__ __noinline__ __attribute__((pure)) T read_bounded(const Source<T>& source,
+                                                             const Index<3>& shape, Index<3> cell) {
   bool is_negated = false;
 #pragma unroll
   for (int axis = 0; axis < 3; ++axis) {
@@ -85,7 +86,8 @@ class DirectSweep<Pass, Tuning, Ints<K...>> {
     const std::int64_t z = updated.begin[0] + std::int64_t{blockIdx.x / in_layer} * kRun;
     const bool is_rim = block >= grid.columns;
     const std::int64_t position =
-        std::int64_t{is_rim ? (block - grid.columns) / kRun : block} * Tuning::kThreads + threadIdx.x;
+        std::int64_t{is_rim ? (block - grid.columns) / kRun : block} * Tuning::kThreads +
+        threadIdx.x;
     Total total = pass.fold.identity;
     Index<3> cell;
     int planes = 1;
@@ -117,8 +119,8 @@ class DirectSweep<Pass, Tuning, Ints<K...>> {
   }
 
   // The rim of a plane is the rows above and below `inner`, and then the ends of the rows between.
-  __device__ static bool find_in_rim(const Box<3>& updated, const Box<3>& inner, std::int64_t position,
-                                     Index<3>& cell) {
+  __device__ static bool find_in_rim(const Box<3>& updated, const Box<3>& inner,
+                                     std::int64_t position, Index<3>& cell) {
     const Index<3> all = updated.shape();
     const Index<3> hole = inner.shape();
     const std::int64_t in_whole_rows = (all[1] - hole[1]) * all[2];
@@ -133,11 +135,13 @@ class DirectSweep<Pass, Tuning, Ints<K...>> {
     return true;
   }
 
-  __device__ __forceinline__ static void compute_run(const Pass& pass, const Index<3>& first, Total& total) {
+  __device__ __forceinline__ static void compute_run(const Pass& pass, const Index<3>& first,
+                                                     Total& total) {
     Uninitialized<Results, kRun> results;
 #pragma unroll
     for (int k = 0; k < kRun; ++k)
-      results[k] = evaluate(pass, {first[0] + k, first[1], first[2]}, inner_reader<K>(pass, first, k)...);
+      results[k] =
+          evaluate(pass, {first[0] + k, first[1], first[2]}, inner_reader<K>(pass, first, k)...);
     Writer<Pass, Pass::kOutputs> writer(pass, first);
 #pragma unroll
     for (int k = 0; k < kRun; ++k, writer.move(0)) {
@@ -155,10 +159,11 @@ class DirectSweep<Pass, Tuning, Ints<K...>> {
                           detail::get<K>(windows).gather(pass, reads)...);
   }
 
-  // Reads around the cell `k` planes after `first`. The cells of a run share a base address, so that
-  // the compiler sees which of their reads coincide.
+  // Reads around the cell `k` planes after `first`. The cells of a run share a base address, so
+  // that the compiler sees which of their reads coincide.
   template <int I>
-  __device__ __forceinline__ static auto inner_reader(const Pass& pass, const Index<3>& first, int k) {
+  __device__ __forceinline__ static auto inner_reader(const Pass& pass, const Index<3>& first,
+                                                      int k) {
     const auto& source = detail::get<I>(pass.sources);
     return [k, base = source.at(first), plane = static_cast<int>(source.strides[0]),
             row = static_cast<int>(source.strides[1])](int z, int y, int x) {

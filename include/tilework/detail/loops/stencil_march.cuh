@@ -16,9 +16,9 @@
 // A single sweep of a small window is memory-bound. Instruction issue bounds the other cases.
 #pragma once
 
+#include "tilework/detail/loops/fold_block.cuh"
 #include "tilework/detail/loops/march_field.cuh"
 #include "tilework/detail/loops/march_pointwise.cuh"
-#include "tilework/detail/loops/fold_block.cuh"
 #include "tilework/detail/loops/writer.cuh"
 
 namespace tilework::detail::cuda {
@@ -89,7 +89,8 @@ class March<Pass, Tuning, Ints<K...>> {
       const auto plane = [&](int back, const auto& loader) {
         const int z = plane_of(0, iteration) + kZ - back;
         const std::int64_t position = geometry_.corner[0] + z;
-        return array_begin_ <= z && z < array_end_ ? Supplier{position, false} : loader.plane_at(position);
+        return array_begin_ <= z && z < array_end_ ? Supplier{position, false}
+                                                   : loader.plane_at(position);
       };
       if (iteration < iterations) (detail::get<K>(fields_).load(iteration, plane), ...);
       commit_copies();
@@ -221,7 +222,8 @@ class March<Pass, Tuning, Ints<K...>> {
       if constexpr (kLast) {
         writer.store_if(is_active, results);
         if (!kFused && is_active) pass_.accumulate(total_, detail::get<Pass::kOutputs>(results));
-        each_in_registers([&](auto& field) { field.reload(row, field.moves_down(written_, y_ + row)); });
+        each_in_registers(
+            [&](auto& field) { field.reload(row, field.moves_down(written_, y_ + row)); });
       } else {
         (feed_next_level<K>(Level, row, is_active, results), ...);
       }

@@ -36,7 +36,9 @@ struct RowSegment {
 template <class T>
 struct WindowRow {
   WindowRow(const RowField& field, std::int64_t y)
-      : first(static_cast<const T*>(field.first) + y * field.row), plane(field.plane), row(field.row) {}
+      : first(static_cast<const T*>(field.first) + y * field.row),
+        plane(field.plane),
+        row(field.row) {}
 
   const T* first;
   std::int64_t plane;
@@ -49,15 +51,17 @@ void apply_rule(VectorBytes<Bytes> vector, const RowSegment& segment, Ints<K...>
   using Rule = decltype(Pass::rule);
   const LocalCopy<Rule> rule = *static_cast<const Rule*>(segment.rule);
   // No store can alias the copies that this takes, so they stay in registers.
-  const auto apply = [&rule, vector](const Cell<Pass::kRank> first, std::int64_t count, Fault* fault,
-                                     typename Pass::Total* terms,
-                                     const WindowRow<typename Pass::template InputType<K>>... inputs,
-                                     typename Pass::template OutputType<J>*... outputs) {
+  const auto apply = [&rule, vector](
+                         const Cell<Pass::kRank> first, std::int64_t count, Fault* fault,
+                         typename Pass::Total* terms,
+                         const WindowRow<typename Pass::template InputType<K>>... inputs,
+                         typename Pass::template OutputType<J>*... outputs) {
     each_cell<sizeof(typename Pass::template InputType<0>)>(vector, count, [&](std::int64_t k) {
       Cell<Pass::kRank> cell = first;
       cell.index[Pass::kRank - 1] += k;
       const auto results = Pass::evaluate(
-          rule, cell, Pass::template window<K>(inputs.first + k, inputs.plane, inputs.row, fault)...);
+          rule, cell,
+          Pass::template window<K>(inputs.first + k, inputs.plane, inputs.row, fault)...);
       ((outputs[k] = detail::get<J>(results)), ...);
       if constexpr (Pass::kReduces) terms[k] = detail::get<Pass::kOutputs>(results);
     });
@@ -65,7 +69,8 @@ void apply_rule(VectorBytes<Bytes> vector, const RowSegment& segment, Ints<K...>
   for (std::int64_t y = 0; y < segment.rows; ++y) {
     const Index<3> first{segment.first[0], segment.first[1] + y, segment.first[2]};
     apply({lower<Pass::kRank>(first), segment.step}, segment.count, segment.fault,
-          static_cast<typename Pass::Total*>(segment.terms) + (Pass::kReduces ? y * segment.count : 0),
+          static_cast<typename Pass::Total*>(segment.terms) +
+              (Pass::kReduces ? y * segment.count : 0),
           WindowRow<typename Pass::template InputType<K>>(segment.inputs[K], y)...,
           static_cast<typename Pass::template OutputType<J>*>(segment.outputs[J].first) +
               y * segment.outputs[J].row...);

@@ -1,4 +1,5 @@
-// Compiles a rule for the devices that this file's compiler knows, and hands the call to the library.
+// Compiles a rule for the devices that this file's compiler knows, and hands the call to the
+// library.
 #pragma once
 
 #include <array>
@@ -75,9 +76,9 @@ void erase_and_run(const Values<In...>& inputs, const Values<Out...>& outputs, c
                    lift(detail::get<K>(inputs).boundary.value_or(options.boundary))}...};
   const std::array<StencilOutput, Pass::kOutputs> written{StencilOutput{
       untyped(detail::get<J>(outputs)), type_if_number<typename Out::element_type>()}...};
-  detail::run_call({code_of<Pass>(), N, Bytes::of(rule), Bytes::of(fold), Bytes::of(fold.identity), read,
-               written, domain_of(first.shape(), options), options.steps, options.first_step,
-               options.inject, options.sample, total});
+  detail::run_call({code_of<Pass>(), N, Bytes::of(rule), Bytes::of(fold), Bytes::of(fold.identity),
+                    read, written, domain_of(first.shape(), options), options.steps,
+                    options.first_step, options.inject, options.sample, total});
 }
 
 /// `total` receives the reduction, if there is one, and points to memory on the fields' device.

@@ -7,8 +7,8 @@
 // window is memory-bound, and a large one is bound by the rule's arithmetic.
 #pragma once
 
-#include "tilework/detail/loops/plane_loader.cuh"
 #include "tilework/detail/loops/fold_block.cuh"
+#include "tilework/detail/loops/plane_loader.cuh"
 #include "tilework/detail/loops/stencil_tuning.hpp"
 #include "tilework/detail/loops/writer.cuh"
 
@@ -62,8 +62,9 @@ struct Tiles {
 #pragma unroll 1
       for (int z = 0; z < planes + 2 * kReach.z; ++z) {
         const std::int64_t plane = geometry.corner[0] - kReach.z + z;
-        loader.load(memory<J>() + z * Layout<J>::kCells,
-                    kReach.z > 0 ? loader.plane_at(plane) : Supplier{Pass::kRank < 3 ? 0 : plane, false});
+        loader.load(
+            memory<J>() + z * Layout<J>::kCells,
+            kReach.z > 0 ? loader.plane_at(plane) : Supplier{Pass::kRank < 3 ? 0 : plane, false});
       }
     });
     commit_copies();
@@ -99,7 +100,7 @@ struct TileSweep<Pass, Tuning, Ints<K...>> {
   }
 
   __device__ __forceinline__ static typename Pass::Total sweep(const Pass& pass,
-                                                             const BlockGrid& grid) {
+                                                               const BlockGrid& grid) {
     const TileGeometry geometry(pass.domain, grid.corner(Tuning::kHeight, Tuning::kWidth));
     const Index<3>& corner = geometry.corner;
     const Rectangle active = geometry.updated.within({0, Tuning::kHeight, 0, Tuning::kWidth});

@@ -62,8 +62,7 @@ constexpr std::int64_t shared_bytes(const Demand& demand, const Blocking& shape)
     const int planes =
         marches ? (reach.is_star ? reach.z : 0) + 1 + shape.ahead : shape.depth + 2 * reach.z;
     sum += std::int64_t{planes} * rows * row_pitch(size, width, reach.x, 0) * size + 128;
-    if (marches)
-      sum += 8 * max_ragged_cells(size, rows, width + 2 * reach.x, reach.y, reach.x) + 8;
+    if (marches) sum += 8 * max_ragged_cells(size, rows, width + 2 * reach.x, reach.y, reach.x) + 8;
   }
   return sum;
 }
@@ -133,7 +132,8 @@ constexpr Blocking march_shape(const Demand& demand) {
   };
   shape.method = Method::march;
   const int pointwise_words = ceil_div(demand.bytes() - demand.bytes(true), 4);
-  while (queued() > max_queued || pointwise_words * shape.rows > 32 || shared_bytes(demand, shape) > kMinTileBytes) {
+  while (queued() > max_queued || pointwise_words * shape.rows > 32 ||
+         shared_bytes(demand, shape) > kMinTileBytes) {
     shape.rows -= 2;
     if (shape.rows == 0) return tile_shape(demand);
   }
@@ -141,7 +141,8 @@ constexpr Blocking march_shape(const Demand& demand) {
 }
 
 constexpr Blocking direct_shape(const Demand& demand) {
-  return {.method = Method::direct, .across = 256, .depth = demand.bytes() <= 48 ? 2 : 1, .blocks = 3};
+  return {
+      .method = Method::direct, .across = 256, .depth = demand.bytes() <= 48 ? 2 : 1, .blocks = 3};
 }
 
 constexpr Blocking single_shape(const Demand& demand) {

@@ -23,8 +23,8 @@ __device__ __forceinline__ T computed_here(T value) {
   return value;
 }
 
-/// Loads a cell that no other thread reads. It bypasses L1, where a store to the same cell would have
-/// to wait for the line.
+/// Loads a cell that no other thread reads. It bypasses L1, where a store to the same cell would
+/// have to wait for the line.
 template <class T>
 __device__ __forceinline__ T load_once(const T* cell) {
   if constexpr (std::is_floating_point_v<T> && sizeof(T) <= 8) {

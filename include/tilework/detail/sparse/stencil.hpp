@@ -134,7 +134,8 @@ void run_steps(const Grid& grid, const Values<In...>& inputs, const Values<Out..
 #ifdef __CUDACC__
     if (device.is_cuda()) {
       using Work = std::remove_const_t<decltype(sweep)>;
-      gpu::launch_and_fold(device, gpu::sweep_kernel<Work>, sweep.grid.blocks * gpu::Patch<Work>::kInBlock, sweep, total);
+      gpu::launch_and_fold(device, gpu::sweep_kernel<Work>,
+                           sweep.grid.blocks * gpu::Patch<Work>::kInBlock, sweep, total);
     }
 #endif
   }
