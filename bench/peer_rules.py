@@ -11,6 +11,7 @@ import math
 import sys
 import timeit
 from collections.abc import Callable, Sequence
+from functools import partial
 from importlib import import_module
 from importlib.util import find_spec
 from statistics import median
@@ -211,7 +212,7 @@ def main() -> None:
     tiny = [xp.zeros((1, 1, 8), "float32") for _ in range(3)]
     rule = tilework.rule(acoustic)
     for out in (tiny[1], None):
-        call = timeit.Timer(lambda out=out: tilework.stencil(rule, *tiny, out=out))
+        call = timeit.Timer(partial(tilework.stencil, rule, *tiny, out=out))
         time = 1e3 * min(call.repeat(5, 1000))
         print(f"a call on 8 cells, {'without' if out is None else 'with'} out: {time:.1f} us")
 

@@ -1,8 +1,9 @@
 """The lid-driven cavity at a Reynolds number of 100, from two rules and the diffusion solver.
 
-Each step moves the velocities by advection and viscosity, solves for the pressure that removes their
-divergence, and subtracts its gradient (Chorin's projection). The grid is staggered: `u[y, x]` is on a
-cell's left face and `v[y, x]` on its bottom face, so the first column of `u` and row of `v` are walls.
+Each step moves the velocities by advection and viscosity, solves for the pressure that removes
+their divergence, and subtracts its gradient (Chorin's projection). The grid is staggered: `u[y, x]`
+is on a cell's left face and `v[y, x]` on its bottom face, so the first column of `u` and the first
+row of `v` are walls.
 
 python3 examples/cavity.py cavity.png     # It uses a GPU if CuPy finds one, and needs Matplotlib.
 """
@@ -42,7 +43,7 @@ def momentum(u: Array, v: Array, n: int, dt: float) -> tuple[Array, Array]:
         return viscous * (n * n / REYNOLDS) - carried * (n / 4)
 
     y, x = tw.index()
-    # An odd reflection holds a wall still. Twice the lid's speed beyond it makes the mean that speed.
+    # An odd reflection holds a wall still. Twice the lid's speed beyond it gives the right mean.
     du = rate(lambda i, j: u[j, i], lambda i, j: v[j, i], tw.where(y == n - 1, 2.0, 0.0))
     dv = rate(lambda i, j: v[i, j], lambda i, j: u[i, j])
     return tw.where(x > 0, u + dt * du, 0), tw.where(y > 0, v + dt * dv, 0)

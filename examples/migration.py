@@ -1,7 +1,7 @@
 """Reverse-time migration: images the layers of the ground from echoes recorded at the surface.
 
 For each shot, the source's wave runs forward and the recorded echoes run backward. Wherever the two
-coincide there is a reflector. The forward snapshots are compressed on the device that computes them.
+coincide there is a reflector. The forward snapshots are compressed where they are computed.
 
 python3 examples/migration.py image.png     # It uses a GPU if CuPy finds one, and needs Matplotlib.
 """
@@ -45,7 +45,7 @@ def correlated(image: Array, forward: Array, backward: Array) -> Array:
 
 
 def ground(is_smooth: bool) -> Array:
-    """Return the speed of sound: a dipping layer and a dome, or the blur that a survey would know."""
+    """Return the speed of sound: a dipping layer and a dome, or the blur that a survey knows."""
     z, x = np.indices(SHAPE)
     speed = (
         1800.0 + 400 * (z > 75 + x / 20) + 500 * (z > 140 - 25 * np.exp(-(((x - 240) / 60) ** 2)))

@@ -23,8 +23,8 @@ def _faces(boundary: Face | Sequence[Face | Sequence[Face]], rank: int) -> list[
     axes = list(boundary) if isinstance(boundary, tuple | list) else [boundary] * rank
     if len(axes) != rank:
         raise ValueError(
-            f"boundary has {len(axes)} entries; expected {rank}, each a condition or a pair for the "
-            "two faces of an axis"
+            f"boundary has {len(axes)} entries; expected {rank}, each a condition or a pair for "
+            "the two faces of an axis"
         )
     faces = []
     for ends in axes:
@@ -89,9 +89,7 @@ class DiffusionSolver:
             raise ValueError("box is for a sparse grid; a shape is its own box")
         rank = len(self._corners[0])
         sides = list(spacing) if isinstance(spacing, Sequence) else [spacing] * rank
-        if rank not in (2, 3) or min(self._corners[1], default=0) < min(
-            self._corners[0], default=0
-        ):
+        if rank not in (2, 3) or any(map(operator.gt, *self._corners)):
             raise ValueError(f"domain is {domain}; expected two or three sizes, none negative")
         if len(sides) != rank:
             raise ValueError(f"spacing has {len(sides)} numbers; expected {rank}")
@@ -107,15 +105,15 @@ class DiffusionSolver:
     def _start(self, backend: Foreign) -> _core.DiffusionSolver:
         self._backend = backend
         conductivity, absorption, sides, faces = self._problem
-        make = _core.diffusion_solver2 if len(sides) == 2 else _core.diffusion_solver3
-        cells: Foreign = (
-            None if self._grid is None else self._grid._cells
-        )  # Its rank matches the function's.
+        make: Foreign = _core.diffusion_solver2 if len(sides) == 2 else _core.diffusion_solver3
+        cells = None if self._grid is None else self._grid._cells
         medium = self._values(conductivity, "conductivity"), self._values(absorption, "absorption")
         with self._synchronized():
-            self._solver = make(backend.target, cells, *self._corners, *medium, sides, faces)  # type: ignore[call-arg]
-        self._problem = None
-        return self._solver
+            solver: _core.DiffusionSolver = make(
+                backend.target, cells, *self._corners, *medium, sides, faces
+            )
+        self._solver, self._problem = solver, None
+        return solver
 
     @contextlib.contextmanager
     def _synchronized(self) -> Iterator[None]:

@@ -38,8 +38,8 @@ class Tortuosity(_Numbers):
     concentration : array or None
         With `fields`, the concentration from -0.5 to 0.5, and NaN in voxels that do not conduct.
     flux : array or None
-        With `fields`, the flux's component along each axis, stacked on a new first axis. The unit of
-        length is the voxel's side along the flow.
+        With `fields`, the flux's component along each axis, stacked on a new first axis. The unit
+        of length is the voxel's side along the flow.
     """
 
     concentration: Array = None

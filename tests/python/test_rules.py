@@ -143,9 +143,9 @@ EXACT = """add subtract multiply divide floor_divide remainder fmod minimum maxi
     less_equal greater greater_equal equal not_equal logical_and logical_or logical_xor logical_not
     negative positive absolute sign square floor ceil trunc isnan isinf isfinite"""
 OF_INTEGERS = "bitwise_and bitwise_or bitwise_xor invert left_shift right_shift"
-OF_FLOATS = """sqrt cbrt exp exp2 expm1 log log2 log10 log1p sin cos tan sinh cosh tanh arcsin arccos
-    arctan arcsinh arccosh arctanh arctan2 hypot power float_power reciprocal rint fabs copysign
-    signbit heaviside deg2rad degrees"""
+OF_FLOATS = """sqrt cbrt exp exp2 expm1 log log2 log10 log1p sin cos tan sinh cosh tanh arcsin
+    arccos arctan arcsinh arccosh arctanh arctan2 hypot power float_power reciprocal rint fabs
+    copysign signbit heaviside deg2rad degrees"""
 
 
 @tw.rule

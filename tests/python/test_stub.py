@@ -41,7 +41,8 @@ def generate():
     # Arguments may be any DLPack object, which stubgen describes as an annotated NumPy array.
     text = re.sub(r"Annotated\[\w+(\[[\w.]+\])?, dict\(.*?\)\]|\bNDArray\b(?!\[)", "Array", text)
     text = re.sub(r"os\.PathLike(?!\[)", "os.PathLike[str]", text)
-    return re.sub(r"^version: str = .*", "version: str", text, flags=re.MULTILINE)
+    # The values of constants, such as the version of CUDA, differ between builds.
+    return re.sub(r"^(\w+: \w+) = .*", r"\1", text, flags=re.MULTILINE)
 
 
 def declarations(text):

@@ -73,7 +73,7 @@ def packed_edge(mode: Any, cval: float, dtype: str, rank: int) -> bytes:  # noqa
     axes = mode if isinstance(mode, tuple) else (mode,) * rank
     if len(axes) != rank:
         raise ValueError(
-            f"mode has {len(axes)} entries; expected {rank}, each a mode or a pair for an axis's ends"
+            f"mode has {len(axes)} entries; expected {rank}, each a mode or a pair of them"
         )
     faces = [0, 0] * (3 - rank)
     for axis, ends in enumerate(axes):

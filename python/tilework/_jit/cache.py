@@ -23,8 +23,13 @@ _SUFFIX = ".rule"
 @cache
 def _temporary_folder(process: int) -> Path:
     folder = tempfile.mkdtemp(prefix="tilework-")
-    # A forked child inherits this handler, and must leave its parent's folder alone.
-    atexit.register(lambda: os.getpid() == process and shutil.rmtree(folder, ignore_errors=True))
+
+    @atexit.register
+    def remove() -> None:
+        # A forked child inherits this handler, and must leave its parent's folder alone.
+        if os.getpid() == process:
+            shutil.rmtree(folder, ignore_errors=True)
+
     return Path(folder)
 
 
@@ -60,7 +65,7 @@ def _write(path: Path, entry: bytes) -> None:
 
 
 def cached(key: str, make: Callable[[], bytes]) -> tuple[Path, bytes]:
-    """Return the contents for a key and a file that starts with them. `make` is called if needed."""
+    """Return a file that starts with a key's contents, and the contents. `make` runs if needed."""
     name = hashlib.sha256(key.encode(errors="surrogateescape")).hexdigest()
     path = (_kept_folder() or _temporary_folder(os.getpid())) / (name + _SUFFIX)
 

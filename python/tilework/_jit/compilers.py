@@ -61,14 +61,15 @@ def _cpu_compiler() -> list[str]:
     for name in named[:1] or ("c++", "g++", "clang++"):
         if path := shutil.which(name):
             return [path, *named[1:]]
+    missing = f"CXX names {named[0]}, which" if named else "c++"
     raise _core.Error(
-        f"a rule on the CPU needs a C++ compiler, and {f'CXX names {named[0]}, which' if named else 'c++'}"
-        " was not found. Install GCC 11 or Clang 14 or later, as with `apt install g++`, or set CXX"
+        f"a rule on the CPU needs a C++ compiler, and {missing} was not found. Install GCC 11 or "
+        "Clang 14 or later, as with `apt install g++`, or set CXX"
     )
 
 
 def _failure(compiler: str, log: str) -> _core.Error:
-    """Describe a failure of the compiler. Tracing has already refused anything wrong in the rule."""
+    """Describe a compiler's failure. Tracing has already refused anything wrong in the rule."""
     cause = next((line for line in log.splitlines() if "error" in line), log.strip())
     return _core.Error(
         f"{compiler} could not compile tilework's headers, which need C++20 as in GCC 11, Clang 14 "

@@ -31,9 +31,10 @@ def library_path() -> Path:
     for folder in filter(Path.is_absolute, folders):
         for path in folder.glob(f"libnvrtc.so.{major or '1[2-9]'}"):
             return path
+    package = "nvidia-cuda-nvrtc-cu12" if major == 12 else "nvidia-cuda-nvrtc"
     raise _core.Error(
-        f"a rule on a GPU needs NVRTC {major}, which was not found. Install the CUDA toolkit and set "
-        f"CUDA_HOME, or run: pip install 'nvidia-cuda-nvrtc{'-cu12' if major == 12 else ''}=={major}.*'"
+        f"a rule on a GPU needs NVRTC {major}, which was not found. Install the CUDA toolkit and "
+        f"set CUDA_HOME, or run: pip install '{package}=={major}.*'"
     )
 
 
@@ -66,7 +67,7 @@ def compiled(
     options: Sequence[str],
     headers: Mapping[str, str],
 ) -> tuple[list[str], bytes]:
-    """Return the kernels' mangled names and the code. A failure raises RuntimeError with the log."""
+    """Return the kernels' mangled names and the code. A failure raises RuntimeError(log)."""
     nvrtc, program = _library(), ctypes.c_void_p()
 
     def fetch(what: str) -> bytes:

@@ -55,7 +55,8 @@ def _pass(form: Form, evolves: Sequence[bool] | None = None) -> str:
     shape = f"Neighbourhood<{int(program.is_star)}, {', '.join(map(str, program.radii))}>"
     return f"""{program.struct("Rule", form.inputs)}
 using Fold = {fold};
-using Form = Pass<{shape}, Rule, Values<{", ".join(inputs)}>, Values<{", ".join(outputs)}>, Fold, false>;"""
+using Form =
+    Pass<{shape}, Rule, Values<{", ".join(inputs)}>, Values<{", ".join(outputs)}>, Fold, false>;"""
 
 
 def dense_on_cpu(form: Form) -> Source:
@@ -83,7 +84,8 @@ def sparse(form: Form, is_presence: Sequence[bool], on_gpu: bool) -> Source:
     outputs = "".join(f", {c_type(dtype)}" for dtype in form.outputs)
     sweep = f"""{_pass(form)}
 }}
-template <> inline constexpr bool tilework::detail::sparse::kIsHarmless<tilework::detail::ufuncs::Rule> = true;
+template <>
+inline constexpr bool tilework::detail::sparse::kIsHarmless<tilework::detail::ufuncs::Rule> = true;
 namespace tilework::detail::ufuncs {{
 using Sweep = sparse::Sweep<Form, Rule, Fold, false, Values<{", ".join(sources)}>{outputs}>;"""
     if on_gpu:
@@ -119,7 +121,8 @@ def bins(form: BinForm, on_gpu: bool) -> Source:
         arguments.append(f"Cell<{rank}>{{at, 0}}")
     values = ", ".join(f"get<{k}>(pair)" for k in range(1, len(pairs.results)))
     if isinstance(form.operator, str):
-        total = f"using Total = {c_type(form.members[0])};\nusing Combine = {_COMBINERS[form.operator]};"
+        total = f"""using Total = {c_type(form.members[0])};
+using Combine = {_COMBINERS[form.operator]};"""
         result = f"Binned(get<0>(pair), {values})" if values else "get<0>(pair)"
     else:
         fields = " ".join(f"{c_type(dtype)} x{k};" for k, dtype in enumerate(form.members))

@@ -82,6 +82,6 @@ def run(
         compiled.program.pack(call.numbers),
         1 if steps is None else steps,
         first_step,
-        corners and [*corners[0], *corners[1]],
+        [*corners[0], *corners[1]] if corners else None,
     )
     return [*outputs, total] if reduce else outputs, compiled.traced.returns_sequence

@@ -140,7 +140,7 @@ def stencil(
     steps : int, optional
         The number of time steps. With it, the first result becomes the first array that is not
         `fixed` at the next step, the second becomes the second, and so on, and each keeps its
-        array's dtype. Without it there is one sweep, whose results have the dtypes that NumPy gives.
+        array's dtype. Without it there is one sweep, whose results have NumPy's dtypes.
     mode : str or sequence, optional
         The boundary condition: "constant", "nearest", "wrap", "reflect" or "mirror" as in SciPy, or
         "odd_reflect" or "odd_mirror", which also change the sign. A sequence has an entry for each
@@ -201,7 +201,7 @@ def stencil(
         compiled.edges(call, mode if isinstance(mode, str) else hashable(mode), cval),
         1 if steps is None else steps,
         first_step,
-        box and _corners(box, shape),
+        None if box is None else _corners(box, shape),
         *points,
     )
     results = [

@@ -48,8 +48,8 @@ def traced(
     count = len(results) - (reduce is not None)
     if count < len(evolving):
         raise ValueError(
-            f"{rule} gives {count} outputs for {len(evolving)} arrays that evolve; expected one for "
-            "each. Mark those that stay the same with fixed()"
+            f"{rule} gives {count} outputs for {len(evolving)} arrays that evolve; expected one "
+            "for each. Mark those that stay the same with fixed()"
         )
     if out is not None and len(out) != count:
         raise ValueError(f"out has {len(out)} arrays; expected {count}, one for each output")
@@ -59,7 +59,7 @@ def traced(
         dtype = inputs[evolving[j]][0] if j < len(evolving) else results[j].dtype
         if floats_only and dtype.kind != "f":
             dtype = np.dtype("float64")
-        if (given := out and out[j]) and given not in NUMBER_TYPES:
+        if (given := out[j] if out else None) and given not in NUMBER_TYPES:
             raise TypeError(f"out holds {given}; expected booleans, integers, float32 or float64")
         if given and j < len(evolving) and given != dtype.name:
             raise TypeError(

@@ -174,8 +174,8 @@ class Value(np.lib.mixins.NDArrayOperatorsMixin):
 
     def __bool__(self) -> bool:
         advice = (
-            "Python cannot branch on it. Use tilework.where(condition, a, b) for `if`; `&`, `|` and "
-            "`~` for `and`, `or` and `not`; and np.minimum and np.maximum for `min` and `max`"
+            "Python cannot branch on it. Use tilework.where(condition, a, b) for `if`; `&`, `|` "
+            "and `~` for `and`, `or` and `not`; and np.minimum and np.maximum for `min` and `max`"
         )
         return bool(self._decided(bool, advice))
 
@@ -297,11 +297,8 @@ def _call(ufunc: np.ufunc, values: Sequence[Value]) -> Value:
         base, exponent = operands[0], values[1].detail
         if exponent < 0 and result.kind != "f":
             raise ValueError("an integer cannot be raised to a negative power")
-        power = (
-            np.sqrt(base)
-            if exponent == 0.5
-            else math.prod([base] * (int(abs(exponent)) - 1), start=base)
-        )  # type: ignore[call-overload]
+        others: list[Any] = [base] * (int(abs(exponent)) - 1)
+        power = np.sqrt(base) if exponent == 0.5 else math.prod(others, start=base)
         name, operands = "positive", [1 / power if exponent < 0 else power]
     return trace.add(name, result, operands, None, is_weak)
 
@@ -349,7 +346,8 @@ def where(condition: Operand, a: Operand, b: Operand) -> Operand:
     """
     traces = [operand.trace for operand in (condition, a, b) if isinstance(operand, Value)]
     if not traces:
-        return np.where(condition, a, b)[()]
+        plain: Any = condition, a, b
+        return np.where(*plain)[()]
     test, *branches = map(traces[0].lift, (condition, a, b))
     is_weak = all(branch.is_weak for branch in branches)
     dtype = _loop_types(np.add, branches)[-1]
