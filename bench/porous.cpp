@@ -18,7 +18,7 @@ void add_scan(const Device& device, const std::string& file, double reference, i
     const Progress none;
     const detail::PoreMask mask = detail::read_pore_mask(
         {testing::data_folder() / "porous" / file, {0}}, detail::JobClock(none));
-    const View<const std::uint8_t, 3> pores({}, mask.is_pore.data(),
+    const View<const std::uint8_t, 3> pores({}, mask.phases.data(),
                                             {mask.shape[0], mask.shape[1], mask.shape[2]});
     const auto solve = [&] {
       return tortuosity(to_device(device, pores), {.tolerance = std::pow(10.0, -digits)});

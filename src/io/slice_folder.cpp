@@ -16,6 +16,7 @@ class SliceFolder : public Pages {
     slices_ = std::move(names.slices);
     count = std::ssize(slices_);
     check_formats();
+    description.slice_step = names.step;
     for (const std::string& name : names.others) leave_out(name);
   }
 
@@ -59,7 +60,6 @@ class SliceFolder : public Pages {
         samples = slice->samples;
         description = slice->description;
         description.has_file_for_each_slice = true;
-        description.slice_step = names.step;
       }
       formats.push_back(slice->format);
       if (lead == 0) format = slice->format;

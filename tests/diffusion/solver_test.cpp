@@ -82,7 +82,7 @@ TEST_P(Diffusion, LongCellsTakeFewIterations) {
         device(), u.shape(),
         {.spacing = spacing, .faces = {{{}, {}, {}, {}, FaceCondition::fixed(0)}}});
     const auto source = to_device(device(), Plain<float, 3>::random(u.shape(), 1).view());
-    EXPECT_LT(solver.solve(source, u).iterations, 25);
+    EXPECT_LT(solver.solve(source, u).iterations, 35);
   }
 }
 

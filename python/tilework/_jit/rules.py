@@ -126,8 +126,8 @@ class Call:
                 f"the rule is given {len(self.arrays)} arrays; expected 1 to {MAX_ARRAYS}"
             )
 
-    def _sort(self, argument: Any) -> Hashable:  # noqa: ANN401
-        kind = type(argument)
+    def _sort(self, argument: Any) -> Any:  # noqa: ANN401
+        kind: Any = type(argument)
         if kind is float or kind is int or isinstance(argument, _NUMBERS):
             self.numbers.append(float(argument) if isinstance(argument, np.floating) else argument)
             return kind

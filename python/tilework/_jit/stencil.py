@@ -184,7 +184,9 @@ def stencil(
     backend = backend_of(first)
     shape = tuple(first.shape)
     fuses = backend.index >= 0 and (steps or 0) > 1 and not (inject or sample)
-    types = given and tuple([None if a is None else type_name(a.dtype) for a in given])
+    types = (
+        None if given is None else tuple([a if a is None else type_name(a.dtype) for a in given])
+    )
     key = call.kinds, len(shape), backend.index, steps is None, fuses, types, reduce
     compiled = rule.compiled(
         key, call, lambda: _Compiled(rule, call, backend, steps, fuses, types, reduce)

@@ -1,5 +1,8 @@
 // The tortuosity factor, from a diffusion problem between two fixed faces.
 //
+// While it solves, the faces are held at 0 and at the scan's length. In open space the
+// concentration then drops by exactly 1 from voxel to voxel, and the tortuosity is exactly 1.
+//
 // The flux is not measured on a plane. It is derived from the energy, the sum of conductance *
 // drop^2, which the solution minimises, so its error is the square of the solution's.
 
@@ -28,9 +31,16 @@ struct Ramp {
     if (!grid.is_present(slot)) return;
     const Index<3> cell = grid.cell_at(slot);
     const std::int64_t along = ends.axis == 0 ? cell[0] : ends.axis == 1 ? cell[1] : cell[2];
-    concentration[slot] = (static_cast<double>(along - ends.first) + 0.5) /
-                              static_cast<double>(ends.last - ends.first + 1) -
-                          0.5;
+    concentration[slot] = static_cast<double>(along - ends.first) + 0.5;
+  }
+};
+
+struct Rescale {
+  double length;
+  double offset;
+
+  TW_FN void operator()(const Index<3>& /*cell*/, double& value) const {
+    value = value / length + offset;
   }
 };
 
@@ -55,11 +65,12 @@ void check_scan(const SparseGrid<3>& pores, const Box<3>& scan, const Tortuosity
 }
 
 // Lengths are in the voxel's side along the flow.
-Problem problem_of(const CellValues& diffusivities, const TortuosityOptions& options) {
+Problem problem_of(const CellValues& diffusivities, double length,
+                   const TortuosityOptions& options) {
   DiffusionProblem<3> problem{.conductivity = diffusivities, .spacing = options.spacing};
   for (double& side : *problem.spacing) side /= options.spacing.at(options.axis);
-  problem.faces.at(2 * options.axis) = FaceCondition::fixed(-0.5);
-  problem.faces.at(2 * options.axis + 1) = FaceCondition::fixed(0.5);
+  problem.faces.at(2 * options.axis) = FaceCondition::fixed(0);
+  problem.faces.at(2 * options.axis + 1) = FaceCondition::fixed(length);
   return Problem(problem);
 }
 
@@ -95,8 +106,11 @@ TortuosityResult solve_scan(const SparseGrid<3>& pores, const CellValues& given,
   if (!state_of(grid).padding().empty())
     remove_bits(state_of(grid), to_device(grid.device(), state_of(grid).padding()));
 
-  CellSystem system(ranks, shared_state_of(grid), regions, scan, scan,
-                    problem_of(diffusivities ? CellValues(*diffusivities) : given, options));
+  const Index<3> shape = scan.shape();
+  const auto length = static_cast<double>(shape[options.axis]);
+  CellSystem system(
+      ranks, shared_state_of(grid), regions, scan, scan,
+      problem_of(diffusivities ? CellValues(*diffusivities) : given, length, options));
   diffusivities.reset();
   system.set_source(0.0, 0);
   for_each(grid.device(), state_of(grid).blocks().slots(),
@@ -106,14 +120,15 @@ TortuosityResult solve_scan(const SparseGrid<3>& pores, const CellValues& given,
 
   Doubles concentration(grid, NAN);
   system.cells().store("the concentration", system.solution(), concentration);
+  for_each(grid, concentration, Rescale{length, -0.5});
   system.halo().exchange(sparse_ref(concentration).data());
   std::vector<Doubles> flux;
-  for (int axis = 0; axis < 3 && options.finds_flux; ++axis)
+  for (int axis = 0; axis < 3 && options.finds_flux; ++axis) {
     system.store_flux(axis, flux.emplace_back(grid));
-  const Index<3> shape = scan.shape();
+    for_each(grid, flux.back(), Rescale{length, 0});
+  }
   const double volume = static_cast<double>(shape[0] * shape[1]) * static_cast<double>(shape[2]);
-  const double diffusivity =
-      solved.energy * std::pow(static_cast<double>(shape[options.axis]), 2) / volume;
+  const double diffusivity = solved.energy / volume;
   return {count / volume,
           diffusivity,
           diffusivity > 0 ? total / volume / diffusivity : HUGE_VAL,
