@@ -113,6 +113,7 @@ void add_elastic(const Device& device) {
   add_copy<float>("stencil/3d-elastic", device, shape, 8);
   add_case("stencil/3d-elastic", device, "tilework", [=](benchmark::State& state) {
     std::vector<Array<float, 3>> f;
+    f.reserve(10);
     for (int k = 0; k < 10; ++k) f.push_back(random_field<float>(device, shape, k));
     time_calls(state, device, [&] {
       stencil(inputs(f[0], f[1], f[2], pointwise(f[3]), pointwise(f[4]), pointwise(f[5]),

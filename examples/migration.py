@@ -34,9 +34,8 @@ def wave(now: Array, before: Array, speed: Array, damping: Array) -> tuple[Array
     for d in range(1, 5):
         laplacian += WEIGHTS[d] * (now[-d, 0] + now[d, 0] + now[0, -d] + now[0, d])
     loss = damping * (DT / 2)
-    return (2 * now - (1 - loss) * before + (speed * (DT / CELL)) ** 2 * laplacian) / (
-        1 + loss
-    ), now
+    push = (speed * (DT / CELL)) ** 2 * laplacian
+    return (2 * now - (1 - loss) * before + push) / (1 + loss), now
 
 
 @tw.rule

@@ -183,6 +183,7 @@ nb::object run_sparse(const SparseStencil& stencil, const Target& target,
   const Bytes numbers = as_struct(rule);
   return compute_array(target, [&] {
     std::vector<detail::sparse::StencilInput> inputs;
+    inputs.reserve(fields.size());
     for (std::size_t k = 0; k < fields.size(); ++k) {
       inputs.push_back({fields[k] != nullptr ? &fields[k]->grid() : grid, fields[k],
                         stencil.is_pointwise.at(k), stencil.feeders.at(k)});
@@ -206,6 +207,7 @@ List<nb::object> run_bins(const jit::ReduceByBin& code, const Target& target,
   std::vector<Result> results;
   without_gil([&] {
     std::vector<Untyped> inputs;
+    inputs.reserve(arrays.size());
     for (const InputArray& array : arrays)
       inputs.push_back(untyped_of(any_view(target, "an input", array)));
     const auto values =

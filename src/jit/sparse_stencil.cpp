@@ -57,7 +57,7 @@ void SparseStencil::sweep(const Device& device, const Bytes& arguments, std::int
   const void* partial = partials.data();
   cuda::launch_untyped(device, unit_.entry(0),
                        {count, shape_.threads, shape_.threads * total_bytes},
-                       {arguments.data, &partial});
+                       {arguments.data, Bytes::of(partial).data});
   if (fold_) fold_->fold_on_gpu(device, fold_->fold.data, partial, count, total);
 }
 

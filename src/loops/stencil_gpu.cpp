@@ -131,7 +131,7 @@ void run_pass(const StencilPass& pass, void* total) {
   require(built.size == shape.pass_bytes, "a stencil's kernel was compiled with another layout");
   launch_untyped(pass.device, function,
                  {count, shape.threads, static_cast<int>(shape.shared_bytes)},
-                 {built.data, &grid, &partial});
+                 {built.data, &grid, Bytes::of(partial).data});
   if (call.code.reduces && total != nullptr)
     call.code.fold_on_gpu(pass.device, call.fold.data, partial, count, total);
 }

@@ -72,8 +72,12 @@ struct Plain {
     bool is_negated = false;
     for (int axis = 0; axis < N; ++axis) {
       const std::int64_t n = shape[axis];
+      // An even reflection at both ends is periodic, which shortens a long way round.
+      const auto [low, high] = boundary[axis];
+      if (low == high && (low == reflect || low == mirror) && std::abs(index[axis]) > 4 * n)
+        index[axis] %= low == reflect ? 2 * n : std::max<std::int64_t>(2 * n - 2, 1);
       for (std::int64_t& i = index[axis]; i < 0 || i >= n;) {
-        const Boundary mode = i < 0 ? boundary[axis].low : boundary[axis].high;
+        const Boundary mode = i < 0 ? low : high;
         is_negated ^= mode == odd_reflect || mode == odd_mirror;
         switch (mode) {
           case constant:

@@ -24,14 +24,14 @@ def test_the_cavity_matches_ghias_table(library):
 
 def test_migration_finds_both_reflectors(kind, library):
     migration = runpy.run_path(EXAMPLES / "migration.py")
-    image, ratio = migration["migrate"](library, shots=1)
-    rim = migration["RIM"]
-    column = kind.back(image)[:, 180]
-    depths = (
-        np.flatnonzero(np.diff(migration["ground"](is_smooth=False)[rim:-rim, rim + 180])) + 0.5
-    )
-    for depth, part in zip(depths, (slice(25, 60), slice(60, None)), strict=True):
-        assert part.start + column[part].argmax() == pytest.approx(depth, abs=2)
+    image, ratio = migration["migrate"](library, shots=3)
+    rim, image = migration["RIM"], kind.back(image)
+    steps = np.diff(migration["ground"](is_smooth=False)[rim:-rim, rim:-rim], axis=0)
+    columns, shifts = np.arange(80, 280), np.arange(-20, 21)
+    for jump in (400, 500):
+        depths = (steps[:, columns] == jump).argmax(axis=0)
+        along = image[depths + shifts[:, None], columns].mean(axis=1)
+        assert abs(shifts[along.argmax()] - 0.5) < 2
     assert ratio > 10
 
 

@@ -62,7 +62,7 @@ struct UniformRows {
 
   template <int FirstFace = 0>
   TW_FN const Row& of(const Row& row) const {
-    return row;
+    return row;  // NOLINT(bugprone-return-const-ref-from-parameter): every row is in an array.
   }
 };
 

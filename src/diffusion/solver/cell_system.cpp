@@ -32,8 +32,8 @@ double largest_size(const Ranks& ranks, const Extremes& local) {
 }
 
 // Refuses a bad problem, and returns the grid.
-const std::shared_ptr<sparse::Grid>& checked(const std::shared_ptr<sparse::Grid>& grid,
-                                             const Box<3>& domain, const Problem& problem) {
+std::shared_ptr<sparse::Grid> checked(const std::shared_ptr<sparse::Grid>& grid,
+                                      const Box<3>& domain, const Problem& problem) {
   const int rank = grid->layout().rank;
   const Box<3> extent = bounds(grid->cells());
   require(extent.empty() || overlap(extent, domain) == extent, "the cells reach from ", extent,
@@ -76,7 +76,7 @@ CellSystem::CellSystem(const Ranks& ranks, const std::shared_ptr<sparse::Grid>& 
       ranks, grid->device(),
       CellGraph{grid->view(), contacts_.data(), rows_ ? rows_->data() : nullptr, uniform_}, slots_,
       halo_, sides);
-  vectors_.emplace(grid);
+  vectors_ = std::make_unique<Vectors>(grid);
 }
 
 Halo CellSystem::add_ghosts(const sparse::Regions& regions, const Box<3>& domain,

@@ -122,7 +122,7 @@ class CellSystem {
     Vector preconditioned;
     Vector scratch;
   };
-  std::optional<Vectors> vectors_;
+  std::unique_ptr<Vectors> vectors_;
 };
 
 }  // namespace tilework::detail::diffusion

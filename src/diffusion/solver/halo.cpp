@@ -60,6 +60,7 @@ Halo::Halo(const Ranks& ranks, const sparse::Grid& grid, const sparse::Ghosts& g
   add(ghosts.leaving(), &Route::leaving);
   add(ghosts.arriving(), &Route::arriving);
   std::vector<Route> routes;
+  routes.reserve(by_peer.size());
   for (auto& [peer, route] : by_peer) routes.push_back(std::move(route));
   *this = {ranks, grid.device(), std::move(routes)};
 }

@@ -11,7 +11,7 @@ struct Bytes {
 
   template <class T>
   static Bytes of(const T& value) {
-    return {&value, sizeof(T), alignof(T)};
+    return {static_cast<const void*>(&value), sizeof(T), alignof(T)};
   }
 };
 
