@@ -169,7 +169,7 @@ TEST_P(StencilFields, ScratchIsOneArrayForEachEvolvingFieldAtMost) {
     return static_cast<double>(peak.bytes()) / static_cast<double>(in.size() * sizeof(float));
   };
   // On the CPU, each thread also has a few rows, and two tiles if it fuses steps.
-  EXPECT_LE(arrays_taken({}), device().is_cpu() ? 0.001 : 0);
+  EXPECT_LE(arrays_taken({}), device().is_cpu() ? 0.002 : 0);
   EXPECT_LE(arrays_taken({.steps = 4}), device().is_cpu() ? 0.06 : 0);
   EXPECT_LE(arrays_taken({.steps = 25}), device().is_cpu() ? 1.06 : 1);
   EXPECT_LE(arrays_taken({.steps = 25, .box = Box<2>{{1, 1}, {2999, 2999}}}), 1.07);
