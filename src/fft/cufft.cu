@@ -27,9 +27,9 @@ void* cufft_library() {
   return library;
 }
 
+// Every call needs a plan, whose constructor has checked that the library is loaded.
 template <class Function>
 Function* cufft_function(const char* name) {
-  if (cufft_library() == nullptr) fail(why_no_gpu_fft());
   return reinterpret_cast<Function*>(dlsym(cufft_library(), name));
 }
 
@@ -81,6 +81,7 @@ class CudaFft<T>::Handle {
   }
 
   explicit Handle(const Key& key) : key_(key) {
+    if (cufft_library() == nullptr) fail(why_no_gpu_fft());
     check(TW_CUFFT(cufftCreate)(&handle_), "creating a plan");
   }
   Handle(const Handle&) = delete;

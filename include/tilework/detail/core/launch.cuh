@@ -50,7 +50,8 @@ inline int attribute(const Device& device, cudaDeviceAttr which) {
 template <class... Parameters>
 void launch(const Device& device, void (*kernel)(Parameters...), const Blocks& blocks,
             const std::type_identity_t<Parameters>&... arguments) {
-  launch_untyped(device, reinterpret_cast<const void*>(kernel), blocks, {&arguments...});
+  launch_untyped(device, reinterpret_cast<const void*>(kernel), blocks,
+                 {static_cast<const void*>(&arguments)...});
 }
 
 template <class... Parameters, class... Arguments>
