@@ -5,6 +5,9 @@
 // medium is coarsened 2x2x2, but pores with a wall between them and grains of very different
 // conductivity stay apart. A node that is left alone joins its strongest neighbour, which at least
 // halves their number. No aggregate spans two ranks.
+//
+// A node that conducts more to the ground than to its neighbours joins nothing. Smoothing alone
+// solves for it, and it would tie to the ground any well-conducting grain that it merged with.
 #pragma once
 
 #include <bit>
@@ -47,9 +50,14 @@ struct FindStrongest {
   TW_FN void operator()(std::int64_t k) const {
     const auto node = static_cast<Node>(k);
     float most = 0;
-    if (graph.is_own(node))
-      graph.each_edge(node, [&](Node /*to*/, float conductance) { most = max(most, conductance); });
-    strongest[node] = most;
+    float total = 0;
+    if (graph.is_own(node)) {
+      graph.each_edge(node, [&](Node /*to*/, float conductance) {
+        most = max(most, conductance);
+        total += conductance;
+      });
+    }
+    strongest[node] = most > 0 && graph.ground(node) <= 2 * total ? most : 0;
   }
 };
 
@@ -57,7 +65,7 @@ template <class Finer>
 struct JoinStrong {
   Finer graph;
   Halving halved;
-  const float* strongest;  // It is zero for a ghost node.
+  const float* strongest;  // It is zero for a ghost node, and for one that joins nothing.
   DisjointSets<Node> sets;
 
   TW_FN void operator()(std::int64_t k) const {
@@ -191,7 +199,8 @@ struct SumEdges {
       ground += graph.ground(child);
       graph.each_edge(child, [&](Node neighbour, float conductance) {
         const Node to = parents[neighbour];
-        if (to == parents[child]) return;
+        if (to == kNoParent) ground += conductance;
+        if (to == kNoParent || to == parents[child]) return;
         for (int k = 0; k < count; ++k) {
           if (held[k].to != to) continue;
           held[k].conductance += conductance;
