@@ -2,6 +2,7 @@
 // with a direct solver too.
 
 #include <cmath>
+#include <random>
 
 #include "loops/plain.hpp"
 #include "support/properties.hpp"
@@ -83,6 +84,22 @@ TEST_P(Diffusion, LongCellsTakeFewIterations) {
         {.spacing = spacing, .faces = {{{}, {}, {}, {}, FaceCondition::fixed(0)}}});
     const auto source = to_device(device(), Plain<float, 3>::random(u.shape(), 1).view());
     EXPECT_LT(solver.solve(source, u).iterations, 35);
+  }
+}
+
+// Grains that conduct well lie beside others that touch a fixed face, and must not be tied to them.
+TEST_P(Diffusion, AMixtureBetweenFixedFacesTakesFewIterations) {
+  auto k = Plain<double, 2>::random({300, 300}, 1);
+  std::mt19937 bits(1);
+  for (double& cell : k.cells) cell = bits() % 2 == 0 ? 1 : 1e4;
+  const auto conductivity = to_device(device(), k.view());
+  Array<double, 2> u(device(), k.shape);
+  for (const double absorption : {0.0, 0.1, 100.0, 1e7}) {
+    DiffusionSolver solver(device(), k.shape,
+                           {.conductivity = conductivity,
+                            .absorption = absorption,
+                            .faces = {FaceCondition::fixed(0), FaceCondition::fixed(0)}});
+    EXPECT_LT(solver.solve(1.0, u).iterations, 35) << absorption;
   }
 }
 

@@ -83,7 +83,9 @@ def test_the_error_is_of_second_order(kind, rank):
 
 
 @pytest.mark.parametrize("shape", [(64, 64), (700, 700), (20, 20, 20), (80, 80, 80)])
-@pytest.mark.parametrize(("medium", "limit"), [("uniform", 24), ("grains", 59), ("random", 59)])
+@pytest.mark.parametrize(
+    ("medium", "limit"), [("uniform", 15), ("grains", 30), ("random", 30), ("binary", 30)]
+)
 def test_iterations_are_few_at_any_size(shape, medium, limit):
     generator = np.random.default_rng(0)
     noise = generator.random(shape)
@@ -91,6 +93,7 @@ def test_iterations_are_few_at_any_size(shape, medium, limit):
         "uniform": 1,
         "grains": 1e4 ** (ndimage.gaussian_filter(noise, 3) > 0.5),
         "random": 1e4**noise,
+        "binary": 1e4 ** (noise > 0.5),
     }
     solver = tw.DiffusionSolver(shape, k[medium], boundary=[0, "periodic", "no_flux"][: len(shape)])
     solver.solve(generator.random(shape))

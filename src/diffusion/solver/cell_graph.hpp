@@ -18,21 +18,22 @@ inline constexpr int kFaces = 6;
 struct Contacts {
   static constexpr unsigned kOwn = 1U << 2 * kFaces;
 
-  std::uint16_t bits;
+  std::uint32_t bits;  // They are as wide as a float, so that a sweep vectorises without copies.
 
   TW_FN int is_open(int face) const { return bits >> face & 1; }
   TW_FN int is_fixed(int face) const { return bits >> (kFaces + face) & 1; }
+  TW_FN bool has_fixed() const { return (bits & ~kOwn) >> kFaces != 0; }
   TW_FN bool is_own() const { return (bits & kOwn) != 0; }
 
   /// Returns `value` if a bit is set, and otherwise 0. It has no branch, so that it vectorises.
   TW_FN float if_set(int bit, float value) const {
-    const auto mask = static_cast<std::int32_t>(std::uint32_t{bits} << (31 - bit)) >> 31;
+    const auto mask = static_cast<std::int32_t>(bits << (31 - bit)) >> 31;
     return from_bits<float>(bits_of(value) & static_cast<BitsOf<float>>(mask));
   }
 };
 
 /// A cell's row of the matrix.
-struct alignas(16) Row {
+struct Row {
   float faces[kFaces];
   float ground;
   float total;
@@ -59,10 +60,18 @@ struct UniformRows {
     row.total += row.ground;
     return row;
   }
+};
 
-  template <int FirstFace = 0>
-  TW_FN const Row& of(const Row& row) const {
-    return row;  // NOLINT(bugprone-return-const-ref-from-parameter): every row is in an array.
+/// The conductances of a varied medium, which follow from the conductivities of adjacent cells.
+/// Those are stored in floats whose largest is kLargest, so that no product of two underflows.
+struct VariedFaces {
+  static constexpr float kLargest = 1e10F;
+
+  float along[3];
+
+  /// Both cells get the same result. It is 0 if either does not conduct.
+  TW_FN float between(float a, float b, int face) const {
+    return a * b / (a + b + 1e-30F) * along[face / 2];
   }
 };
 
@@ -97,15 +106,16 @@ TW_FN void each_face(const sparse::GridView& grid, std::int64_t slot, const Visi
 struct CellGraph {
   sparse::GridView grid;
   const Contacts* contacts;
-  const Row* rows;  // It is null in a uniform medium.
   UniformRows uniform;
+  VariedFaces varied;
+  const float* conductivities;  // These two are null in a uniform medium.
+  const float* grounds;
 
   TW_FN bool is_own(Node node) const { return contacts[node].is_own(); }
 
   TW_FN float ground(Node node) const {
-    if (rows != nullptr) return rows[node].ground;
-    const bool has_fixed = (contacts[node].bits & ~Contacts::kOwn) >> kFaces != 0;
-    return has_fixed ? uniform.of(contacts[node]).ground : uniform.absorption;
+    if (grounds != nullptr) return grounds[node];
+    return contacts[node].has_fixed() ? uniform.of(contacts[node]).ground : uniform.absorption;
   }
 
   TW_FN Place place(Node node) const {
@@ -118,7 +128,9 @@ struct CellGraph {
     const Contacts here = contacts[node];
     each_face(grid, node, [&](int face, std::int64_t behind) {
       if (here.is_open(face) == 0) return;
-      const float conductance = rows != nullptr ? rows[node].faces[face] : uniform.along[face / 2];
+      const float conductance =
+          grounds == nullptr ? uniform.along[face / 2]
+                             : varied.between(conductivities[node], conductivities[behind], face);
       if (conductance > 0) visit(static_cast<Node>(behind), conductance);
     });
   }

@@ -26,7 +26,7 @@ struct FindContacts {
       bits |= (grid.is_present(behind) ? 1U : 0U) << face;
       bits |= (is_outer ? fixed_faces & 1U << face : 0) << kFaces;
     });
-    contacts[slot] = {static_cast<std::uint16_t>(bits)};
+    contacts[slot] = {bits};
   }
 };
 
@@ -55,19 +55,33 @@ TW_FN inline double absorption_at(const Medium& medium, std::int64_t slot) {
          (medium.absorptions != nullptr ? medium.absorptions[slot] : medium.absorption);
 }
 
-struct BuildRow {
+/// Ghost cells get a conductivity too.
+struct NarrowConductivity {
   Medium medium;
-  Row* rows;
+  float* conductivities;
+
+  TW_FN void operator()(std::int64_t slot) const {
+    const double share = medium.conductivities != nullptr
+                             ? medium.conductivities[slot] / medium.conductivity
+                         : medium.grid.is_present(slot) ? 1
+                                                        : 0;
+    conductivities[slot] = static_cast<float>(share * VariedFaces::kLargest);
+  }
+};
+
+struct FindGround {
+  Medium medium;
+  float* grounds;
 
   TW_FN void operator()(std::int64_t slot) const {
     if (!medium.contacts[slot].is_own()) return;
-    Row row{{}, static_cast<float>(absorption_at(medium, slot)), 0};
-    each_conductance(medium, slot, [&](int face, double conductance, std::int64_t behind) {
-      (behind < 0 ? row.ground : row.faces[face]) += static_cast<float>(conductance);
-    });
-    row.total = row.ground;
-    for (const float face : row.faces) row.total += face;
-    rows[slot] = row;
+    double ground = absorption_at(medium, slot);
+    if (medium.contacts[slot].has_fixed()) {
+      each_conductance(medium, slot, [&](int /*face*/, double conductance, std::int64_t behind) {
+        if (behind < 0) ground += conductance;
+      });
+    }
+    grounds[slot] = static_cast<float>(ground);
   }
 };
 
@@ -94,12 +108,14 @@ struct FindResidual {
     double rest =
         (source != nullptr ? source[slot] * medium.scale * per_unit : 0) - diagonal * here;
     double energy = 0;
-    each_conductance(medium, slot, [&](int face, double conductance, std::int64_t behind) {
+    const auto add = [&](int face, double conductance, std::int64_t behind) {
       const double drop = here - (behind < 0 ? medium.fixed_values[face] * per_unit : at(behind));
       rest -= conductance * drop;
       diagonal += conductance;
       energy += (behind < 0 ? 1 : 0.5) * conductance * drop * drop;
-    });
+    };
+    if (solution != nullptr || medium.contacts[slot].has_fixed())
+      each_conductance(medium, slot, add);
     residual[slot] = static_cast<float>(rest);
     const double rounding = 0x1p-52 * diagonal * here;
     return {rest * rest, rounding * rounding, energy};
@@ -125,43 +141,74 @@ struct FindFlux {
   }
 };
 
-/// The rule of CellSystem::sweep.
+/// The rule of CellSystem::sweep, for a uniform medium and for a varied one.
 template <int N>
 struct Sweep {
+  static constexpr int kFirstFace = kFaces - 2 * N;
+
   UniformRows uniform;
+  VariedFaces varied;
   float keep;
   float take;
   float weight;
 
-  template <class Stored>
-  TW_FN float operator()(const Window<float, N>& u, float residual, const Stored& stored) const {
-    constexpr int kFirstFace = kFaces - 2 * N;
-    const Row row = uniform.of<kFirstFace>(stored);
+  TW_FN float operator()(const Window<float, N>& u, float residual, Contacts contacts) const {
+    return apply(u, residual, uniform.of<kFirstFace>(contacts));
+  }
+
+  TW_FN float operator()(const Window<float, N>& u, float residual, const Window<float, N>& k,
+                         float ground) const {
+    Row row{{}, ground, ground};
+    TW_UNROLL
+    for (int face = kFirstFace; face < kFaces; ++face) {
+      row.faces[face] = varied.between(k(Index<N>{}), k(behind(face)), face);
+      row.total += row.faces[face];
+    }
+    return apply(u, residual, row);
+  }
+
+  TW_FN static Index<N> behind(int face) {
+    const int step = face % 2 * 2 - 1;
+    return lower<N>(
+        Index<3>{face / 2 == 0 ? step : 0, face / 2 == 1 ? step : 0, face / 2 == 2 ? step : 0});
+  }
+
+  TW_FN float apply(const Window<float, N>& u, float residual, const Row& row) const {
     const float here = u(Index<N>{});
     float outflow = row.ground * here;
     TW_UNROLL
-    for (int face = kFirstFace; face < kFaces; ++face) {
-      const int step = face % 2 * 2 - 1;
-      const Index<3> offset{face / 2 == 0 ? step : 0, face / 2 == 1 ? step : 0,
-                            face / 2 == 2 ? step : 0};
-      outflow += row.faces[face] * (here - u(lower<N>(offset)));
-    }
+    for (int face = kFirstFace; face < kFaces; ++face)
+      outflow += row.faces[face] * (here - u(behind(face)));
     // A cell with no conductance at all divides by 1. This has no branch, so that it vectorises.
     const float divisor = keep * row.total + static_cast<float>(keep * row.total == 0);
     return keep * here + weight * (take * residual - outflow) / divisor;
   }
 };
 
-/// The first Jacobi step, from a zero guess.
+struct FindDiagonal {
+  CellGraph graph;
+  float* diagonal;
+
+  TW_FN void operator()(std::int64_t slot) const {
+    float total = graph.ground(static_cast<Node>(slot));
+    graph.each_edge(static_cast<Node>(slot), [&](Node /*to*/, float each) { total += each; });
+    diagonal[slot] = total;
+  }
+};
+
+/// The first Jacobi step, from a zero guess. It takes each cell's diagonal, or its contacts.
 template <class Stored>
 struct GuessCell {
   UniformRows uniform;
-  const Stored* rows;
+  const Stored* stored;
   const float* residual;
   float* to;
 
+  TW_FN float diagonal(float total) const { return total; }
+  TW_FN float diagonal(Contacts contacts) const { return uniform.of(contacts).total; }
+
   TW_FN void operator()(std::int64_t slot) const {
-    const float total = uniform.of(rows[slot]).total;
+    const float total = diagonal(stored[slot]);
     to[slot] = kFirstWeight * residual[slot] / (total + static_cast<float>(total == 0));
   }
 };

@@ -13,17 +13,17 @@ constexpr double kMaxContrast = 1e20;
 
 using Kind = FaceCondition::Kind;
 
-template <int N, class Stored>
-void run_sweep(const sparse::Grid& grid, const SlotValues<float>& from,
-               const SlotValues<float>& residual, const SlotValues<Stored>& rows,
-               const SlotValues<float>& to, const Sweep<N>& rule) {
-  const auto read = []<class T>(const SlotValues<T>& values) {
-    return Input<T, N, true, true, sparse::FieldRef<const T, N>>{{&values.field()}, T{}};
-  };
+template <int N, class T>
+auto read(const SlotValues<T>& values) {
+  return Input<T, N, true, true, sparse::FieldRef<const T, N>>{{&values.field()}, T{}};
+}
+
+template <int N, class... Inputs>
+void run_sweep(const sparse::Grid& grid, const Sweep<N>& rule, const SlotValues<float>& to,
+               const Inputs&... all) {
   sparse::run_steps<Neighbourhood<true, 1>>(
-      grid, inputs(read(from), pointwise(read(residual)), pointwise(read(rows))),
-      make_values(sparse::FieldRef<float, N>{&to.field()}), rule, NoReduction{},
-      SparseStencilOptions<N>{}, nullptr, {}, Upto<3>{}, Upto<1>{});
+      grid, inputs(all...), make_values(sparse::FieldRef<float, N>{&to.field()}), rule,
+      NoReduction{}, SparseStencilOptions<N>{}, nullptr, {}, Upto<sizeof...(Inputs)>{}, Upto<1>{});
 }
 
 double largest_size(const Ranks& ranks, const Extremes& local) {
@@ -72,10 +72,7 @@ CellSystem::CellSystem(const Ranks& ranks, const std::shared_ptr<sparse::Grid>& 
   build_rows(domain, problem);
   std::array<double, 3> sides = spacing_;
   for (int axis = 0; axis < 3; ++axis) sides.at(axis) *= domain.shape()[axis] > 1 ? 1 : 0;
-  multigrid_ = std::make_unique<Multigrid>(
-      ranks, grid->device(),
-      CellGraph{grid->view(), contacts_.data(), rows_ ? rows_->data() : nullptr, uniform_}, slots_,
-      halo_, sides);
+  multigrid_ = std::make_unique<Multigrid>(ranks, grid->device(), graph(), slots_, halo_, sides);
   vectors_ = std::make_unique<Vectors>(grid);
 }
 
@@ -128,6 +125,7 @@ void CellSystem::describe_medium(const Problem& problem) {
   for (int axis = 3 - grid_->layout().rank; axis < 3; ++axis) {
     medium_.along[axis] = medium_.scale / spacing_.at(axis) / spacing_.at(axis);
     uniform_.along[axis] = static_cast<float>(k.largest * medium_.along[axis]);
+    faces_.along[axis] = 2 * uniform_.along[axis] / VariedFaces::kLargest;
   }
   uniform_.absorption = static_cast<float>(a.largest * medium_.scale);
 }
@@ -141,8 +139,20 @@ void CellSystem::build_rows(const Box<3>& domain, const Problem& problem) {
   }
   for_each(grid_->device(), slots_,
            FindContacts{medium_.grid, domain, fixed_faces, contacts_.data()});
-  if (conductivities_ || absorptions_)
-    for_each(grid_->device(), slots_, BuildRow{medium_, rows_.emplace(grid_).data()});
+  if (!conductivities_ && !absorptions_) return;
+  varied_ = std::make_unique<Varied>(grid_);
+  for_each(grid_->device(), slots_, NarrowConductivity{medium_, varied_->conductivities.data()});
+  for_each(grid_->device(), slots_, FindGround{medium_, varied_->grounds.data()});
+  for_each(grid_->device(), slots_, FindDiagonal{graph(), varied_->diagonal.data()});
+}
+
+CellGraph CellSystem::graph() const {
+  return {grid_->view(),
+          contacts_.data(),
+          uniform_,
+          faces_,
+          varied_ ? varied_->conductivities.data() : nullptr,
+          varied_ ? varied_->grounds.data() : nullptr};
 }
 
 template <class Term>
@@ -184,7 +194,9 @@ void CellSystem::set_source(const CellValues& source, double tolerance) {
 
 void CellSystem::set_guess(const CellValues& guess) {
   const double size = largest_size(ranks_, cells_.load("the guess", guess, solution_.data()));
-  if (size > (is_trivial_ ? 0 : 1e25 * unit_)) cells_.load("the guess", 0.0, solution_.data());
+  const bool is_useless = size > (is_trivial_ ? 0 : 1e25 * unit_);
+  if (is_useless) cells_.load("the guess", 0.0, solution_.data());
+  is_zero_ = is_useless || size == 0;
 }
 
 void CellSystem::store_flux(int axis, const CellValues& target) const {
@@ -196,28 +208,30 @@ void CellSystem::store_flux(int axis, const CellValues& target) const {
 }
 
 Balance CellSystem::restart() {
-  if (has_floating()) multigrid_->remove_means(solution_.data());
+  if (has_floating() && !is_zero_) multigrid_->remove_means(solution_.data());
   halo_.exchange(solution_.data());
-  return balance(solution_.data());
+  return balance(is_zero_ ? nullptr : solution_.data());
 }
 
 void CellSystem::sweep(const Vector& from, const Vector& to, float keep, float take,
                        float weight) const {
   halo_.exchange(from.data());
-  const auto run = [&](const auto& rows) {
-    if (grid_->layout().rank == 2)
-      return run_sweep<2>(*grid_, from, vectors_->residual, rows, to,
-                          {uniform_, keep, take, weight});
-    run_sweep<3>(*grid_, from, vectors_->residual, rows, to, {uniform_, keep, take, weight});
+  const auto run = [&]<int N>() {
+    const Sweep<N> rule{uniform_, faces_, keep, take, weight};
+    const auto residual = pointwise(read<N>(vectors_->residual));
+    if (!varied_)
+      return run_sweep(*grid_, rule, to, read<N>(from), residual, pointwise(read<N>(contacts_)));
+    run_sweep(*grid_, rule, to, read<N>(from), residual, read<N>(varied_->conductivities),
+              pointwise(read<N>(varied_->grounds)));
   };
-  rows_ ? run(*rows_) : run(contacts_);
+  grid_->layout().rank == 2 ? run.operator()<2>() : run.operator()<3>();
 }
 
 double CellSystem::precondition() {
   const auto& [residual, direction, solution, scratch] = *vectors_;
-  if (rows_) {
+  if (varied_) {
     for_each(grid_->device(), slots_,
-             GuessCell<Row>{uniform_, rows_->data(), residual.data(), scratch.data()});
+             GuessCell<float>{uniform_, varied_->diagonal.data(), residual.data(), scratch.data()});
   } else {
     for_each(grid_->device(), slots_,
              GuessCell<Contacts>{uniform_, contacts_.data(), residual.data(), scratch.data()});
@@ -240,6 +254,7 @@ double CellSystem::turn(double beta) {
 
 double CellSystem::advance(double step) {
   const auto& [residual, direction, product, scratch] = *vectors_;
+  is_zero_ = false;
   for_each(grid_->device(), slots_,
            Advance{direction.data(), product.data(), solution_.data(), residual.data(),
                    static_cast<float>(step), unit_});

@@ -61,6 +61,7 @@ class CellSystem {
   void keep_only_solution() {
     vectors_.reset();
     multigrid_.reset();
+    varied_.reset();
   }
 
   void store_flux(int axis, const CellValues& target) const;
@@ -84,6 +85,7 @@ class CellSystem {
                   const Problem& problem) const;
   void describe_medium(const Problem& problem);
   void build_rows(const Box<3>& domain, const Problem& problem);
+  CellGraph graph() const;
   Balance balance(const double* solution);
 
   // Sets `to` to `keep * from + weight * (residual * take - A from)`, with the second term divided
@@ -102,7 +104,18 @@ class CellSystem {
   Medium medium_ = {};
   UniformRows uniform_ = {};
   SlotValues<Contacts> contacts_;
-  std::optional<SlotValues<Row>> rows_;
+  VariedFaces faces_ = {};
+
+  // The matrix of a varied medium, in float.
+  struct Varied {
+    explicit Varied(const std::shared_ptr<sparse::Grid>& grid)
+        : conductivities(grid), grounds(grid), diagonal(grid) {}
+
+    Vector conductivities;
+    Vector grounds;
+    Vector diagonal;
+  };
+  std::unique_ptr<Varied> varied_;
   std::optional<SlotValues<double>> conductivities_;
   std::optional<SlotValues<double>> absorptions_;
   std::unique_ptr<Multigrid> multigrid_;
@@ -111,6 +124,7 @@ class CellSystem {
   SlotValues<double> solution_;
   double unit_ = 1;  // The float vectors are in this unit, which keeps them within their range.
   bool is_trivial_ = false;  // Whether the right-hand side is zero.
+  bool is_zero_ = false;     // Whether the solution is still a guess of zero.
 
   // They are allocated after the levels, whose construction needs memory of its own.
   struct Vectors {

@@ -10,8 +10,8 @@ namespace {
 
 struct JoinExtremes {
   TW_FN Extremes operator()(const Extremes& a, const Extremes& b) const {
-    return {Extreme<false>{}(a.smallest_positive, b.smallest_positive),
-            Extreme<false>{}(a.smallest, b.smallest), Extreme<true>{}(a.largest, b.largest)};
+    return {min(a.smallest_positive, b.smallest_positive), min(a.smallest, b.smallest),
+            max(a.largest, b.largest)};
   }
 };
 
@@ -50,7 +50,9 @@ struct CopyRun {
         slot = data == nullptr ? constant
                : is_double     ? static_cast<double*>(data)[at]
                                : static_cast<float*>(data)[at];
-        found = JoinExtremes{}(found, {slot > 0 ? slot : HUGE_VAL, slot, slot});
+        // NaN counts as an infinity, which is refused too.
+        found = {min(found.smallest_positive, slot > 0 ? slot : HUGE_VAL),
+                 min(found.smallest, slot), max(found.largest, slot < HUGE_VAL ? slot : HUGE_VAL)};
       } else if (is_sparse && !other.is_present(at)) {
         continue;
       } else if (is_double) {

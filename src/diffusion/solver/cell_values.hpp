@@ -19,7 +19,7 @@ class SlotValues {
   sparse::Field field_;
 };
 
-/// The smallest and largest of some numbers. Both are NaN if any of them is.
+/// The smallest and largest of some numbers.
 struct Extremes {
   double smallest_positive;
   double smallest;

@@ -7,6 +7,7 @@
 
 #include <cstdint>
 
+#include "core/bits.hpp"
 #include "tilework/core.hpp"
 
 namespace tilework::detail::diffusion {
@@ -15,11 +16,15 @@ using Node = std::uint32_t;
 using Nodes = Array<Node, 1>;
 using Floats = Array<float, 1>;
 
-/// A node without edges has no parent on the next level, and gets one of these instead. It floats
-/// if it is not grounded either: it is then a whole region in which the solution has a free
-/// constant.
+/// A node that joins no aggregate gets one of these as its parent. It floats if it has neither
+/// edges nor a ground: it is then a whole region in which the solution has a free constant.
 inline constexpr Node kFloats = 0xfffffffe;
 inline constexpr Node kNoParent = 0xffffffff;
+
+/// Returns `value` or 0. It has no branch, so that it vectorises.
+TW_FN inline float masked(float value, bool keeps) {
+  return from_bits<float>(bits_of(value) & -static_cast<BitsOf<float>>(keeps));
+}
 
 /// The position of a node, in units that double whenever an axis is coarsened.
 struct Place {
@@ -64,13 +69,6 @@ struct GraphView {
     const Place second = halved(places[b]);
     return first.along[0] == second.along[0] && first.along[1] == second.along[1] &&
            first.along[2] == second.along[2];
-  }
-
-  TW_FN float outflow(Node node, const float* u) const {
-    const float here = u[node];
-    float sum = grounds[node] * here;
-    each_edge(node, [&](Node to, float conductance) { sum += conductance * (here - u[to]); });
-    return sum;
   }
 };
 

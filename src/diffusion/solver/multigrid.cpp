@@ -1,5 +1,5 @@
-// Aggregation multigrid, with two Jacobi steps each of pre-smoothing and post-smoothing. Every
-// second level is visited twice, which keeps the number of iterations from growing with the size.
+// Aggregation multigrid, with two Jacobi steps each of pre-smoothing and post-smoothing. Levels are
+// visited twice, which keeps the number of iterations from growing with the size.
 //
 // Coarsening goes on until no edge is left, so that each floating region ends as one node. The
 // cycle stops earlier, at the first level that is small enough to invert. Once a level is small,
@@ -12,98 +12,22 @@
 
 #include "diffusion/solver/aggregation.hpp"
 #include "diffusion/solver/coarsest.hpp"
+#include "diffusion/solver/cycle_kernels.hpp"
 
 namespace tilework::detail::diffusion {
 namespace {
 
 // Piecewise-constant prolongation makes a coarse level about twice too stiff, so its correction is
-// scaled up. Below a level that is visited twice, the cycle stays positive definite only while the
-// product of two successive factors is below 2. Above the first such level, any factor will do.
-constexpr float boost_of(std::size_t level) { return level < 2 ? 1.8F : 1.4F; }
+// scaled up. The cycle stays positive definite only while the product of the factors between two
+// levels that are visited twice is below 2. Above the first such level, any factor will do.
+constexpr float kBoost = 1.8F;
+constexpr float kSharedBoost = 1.4F;
+
+// A visit to a level costs a GPU at least as much as this many nodes would, in launches alone.
+constexpr std::int64_t kNodesPerLaunch = 1 << 19;
 
 constexpr std::int64_t kMaxInverted = 128;
 constexpr std::int64_t kMaxReplicated = 4096;
-
-struct InvertDiagonal {
-  GraphView graph;
-  float* inverses;
-
-  TW_FN void operator()(std::int64_t node) const {
-    float total = graph.grounds[node];
-    graph.each_edge(static_cast<Node>(node), [&](Node /*to*/, float each) { total += each; });
-    inverses[node] = total > 0 ? 1 / total : 0;
-  }
-};
-
-// A weighted Jacobi step.
-struct Relax {
-  GraphView graph;
-  const float* inverse_diagonal;
-  const float* residual;
-  const float* from;
-  float* to;
-  float weight;
-
-  TW_FN void operator()(std::int64_t node) const {
-    const float rest = residual[node] - graph.outflow(static_cast<Node>(node), from);
-    to[node] = from[node] + weight * inverse_diagonal[node] * rest;
-  }
-};
-
-// The first Jacobi step, from a zero guess.
-struct Guess {
-  const float* inverse_diagonal;
-  const float* residual;
-  float* to;
-
-  TW_FN void operator()(std::int64_t node) const {
-    to[node] = kFirstWeight * inverse_diagonal[node] * residual[node];
-  }
-};
-
-// Sums over each aggregate what is left of `residual` after `solution`, or all of it if that is
-// null.
-struct Restrict {
-  ChildrenView children;
-  GraphView finer;
-  const float* residual;
-  const float* solution;
-  float* coarse;
-  float boost;
-
-  TW_FN void operator()(std::int64_t aggregate) const {
-    float sum = 0;
-    children.each(aggregate, [&](Node child) {
-      sum += residual[child] - (solution != nullptr ? finer.outflow(child, solution) : 0);
-    });
-    coarse[aggregate] = boost * sum;
-  }
-};
-
-// The coarse level's last value is a spare zero, for the nodes that have no parent.
-struct Prolong {
-  const Node* parents;
-  const float* coarse;
-  Node spare;
-  float* finer;
-
-  TW_FN void operator()(std::int64_t node) const {
-    finer[node] += coarse[min(parents[node], spare)];
-  }
-};
-
-struct ApplyInverse {
-  const double* inverse;
-  const float* residual;
-  std::int64_t size;
-  float* solution;
-
-  TW_FN void operator()(std::int64_t node) const {
-    double sum = 0;
-    for (std::int64_t k = 0; k < size; ++k) sum += inverse[k * size + node] * residual[k];
-    solution[node] = static_cast<float>(sum);
-  }
-};
 
 struct OffsetParents {
   Node* parents;
@@ -138,13 +62,15 @@ struct Tallies {
 };
 
 struct SumTallies {
-  ChildrenView children;
+  SlicedView children;
   Tallies finer;
   Tally* coarse;
 
   TW_FN void operator()(std::int64_t aggregate) const {
     Tally total{0, 0};
-    children.each(aggregate, [&](Node child) {
+    children.each(aggregate, [&](std::int64_t k) {
+      const Node child = children.nodes[k];
+      if (child == kNoParent) return;
       total = {total.sum + finer[child].sum, total.cells + finer[child].cells};
     });
     coarse[aggregate] = total;
@@ -211,8 +137,13 @@ Graph replicated(const Ranks& ranks, const Graph& part) {
 }  // namespace
 
 struct Multigrid::Level {
-  Aggregates from_finer;
-  Graph graph;
+  Nodes parents;  // These belong to the nodes of the finer level.
+  SlicedLists children;
+  std::int64_t aggregates;  // This many nodes have their children on this rank.
+  Graph graph;              // Only its grounds are kept once its edges have been sliced.
+  SlicedLists edges;
+  int visits;
+  float boost;
   Halo halo;
   bool is_whole;  // Whether this rank holds the whole level.
 
@@ -239,20 +170,49 @@ Multigrid::Multigrid(const Ranks& ranks, const Device& device, const CellGraph& 
   while (!levels_.back().is_whole || levels_.back().graph.own() > 0) {
     const Level& last = levels_.back();
     add_level(last.graph.view(), last.size(), last.halo, halve(sides));
+    prepare(levels_[levels_.size() - 2]);
   }
+  prepare(levels_.back());
   has_floating_ = ranks.reduce(has_floating_ ? 1 : 0, maximum<int>) == 1;
-  for (Level& level : levels_) {
-    level.graph.places = {};
-    level.residual = Floats(device, {level.graph.own()});
-    level.solution = Floats(device, {level.size() + 1});
-    if (level.is_whole && level.graph.own() <= kMaxInverted) {
+  plan_visits(slots);
+}
+
+// Gives a level what the cycle needs, and frees what only coarsening did.
+void Multigrid::prepare(Level& level) {
+  const std::int64_t own = level.graph.own();
+  if (!has_inverse_) {
+    level.residual = Floats(device_, {own});
+    level.solution = Floats(device_, {level.size() + 1});
+    has_inverse_ = level.is_whole && own <= kMaxInverted;
+    if (has_inverse_) {
       level.inverse = inverse_of(level.graph);
-      break;
+    } else {
+      level.scratch = Floats(device_, {level.size()});
+      level.inverse_diagonal = Floats::uninitialized(device_, {own});
+      for_each(for_nodes(device_, own), own,
+               InvertDiagonal{level.graph.view(), level.inverse_diagonal.data()});
+      level.edges = sliced(device_, level.graph.starts, level.graph.edges);
     }
-    level.scratch = Floats(device, {level.size()});
-    level.inverse_diagonal = Floats(device, {level.graph.own()});
-    for_each(device, level.graph.own(),
-             InvertDiagonal{level.graph.view(), level.inverse_diagonal.data()});
+  }
+  level.graph = {{}, {}, std::move(level.graph.grounds), {}};
+}
+
+// A level is visited twice if all its visits then cost less than the finest level, and in any case
+// if the level before it is not. Every rank must choose alike.
+void Multigrid::plan_visits(std::int64_t slots) {
+  const auto largest = [&](std::int64_t nodes) {
+    return ranks_.reduce(nodes, maximum<std::int64_t>);
+  };
+  const std::int64_t budget = largest(slots) * 2 / 3;
+  std::int64_t visits = 1;
+  for (std::size_t index = 0; index < levels_.size(); ++index) {
+    Level& level = levels_[index];
+    const std::int64_t cost =
+        largest(level.graph.own() + (device_.is_cuda() ? kNodesPerLaunch : 0));
+    const bool follows_single = index > 0 && levels_[index - 1].visits == 1;
+    level.visits = follows_single || 2 * visits * cost <= budget ? 2 : 1;
+    level.boost = visits > 1 && (level.visits == 1 || follows_single) ? kSharedBoost : kBoost;
+    visits *= level.visits;
   }
 }
 
@@ -262,15 +222,16 @@ template <class Finer>
 void Multigrid::add_level(const Finer& finer, std::int64_t size, const Halo& halo,
                           const Halving& halved) {
   Level level{};
-  level.from_finer = aggregate(device_, finer, size, halved);
-  Node* parents = level.from_finer.parents.data();
+  Aggregates made = aggregate(device_, finer, size, halved);
+  level.aggregates = made.count();
+  Node* parents = made.parents.data();
   const Device device = for_nodes(device_, size);
   has_floating_ =
       has_floating_ || reduce(device, size, CountFloating{parents}, sum<std::int64_t>) > 0;
   level.is_whole = levels_.empty() ? ranks_.size() == 1 : levels_.back().is_whole;
   if (!level.is_whole) {
     // Coarsening stalls once most edges cross between ranks.
-    std::vector<std::int64_t> parts = starts_of_parts(ranks_, level.from_finer.count());
+    std::vector<std::int64_t> parts = starts_of_parts(ranks_, level.aggregates);
     const std::int64_t before =
         levels_.empty() ? kMaxIndex : ranks_.reduce(levels_.back().graph.own(), sum<std::int64_t>);
     level.is_whole = parts.back() <= kMaxReplicated || parts.back() > before - before / 4;
@@ -281,71 +242,60 @@ void Multigrid::add_level(const Finer& finer, std::int64_t size, const Halo& hal
     }
   }
   halo.exchange(parents);
-  if (!level.is_whole) level.halo = halo.coarsened(parents, level.from_finer.count());
-  level.graph = coarser_graph(device_, finer, level.from_finer, halved);
+  if (!level.is_whole) level.halo = halo.coarsened(parents, level.aggregates);
+  level.graph = coarser_graph(device_, finer, made, halved);
+  level.children = sliced(device_, made.starts, made.children);
+  level.parents = std::move(made.parents);
   if (!level.parts.empty()) level.graph = replicated(ranks_, level.graph);
   levels_.push_back(std::move(level));
 }
 
-void Multigrid::correct(const float* residual, float* solution) {
-  Level& first = levels_[0];
-  const std::int64_t count = first.from_finer.count();
-  for_each(for_nodes(device_, count), count,
-           Restrict{first.from_finer.view(),
-                    {},
-                    residual,
-                    nullptr,
-                    first.residual.data() + first.first_aggregate(ranks_),
-                    boost_of(0)});
-  correct_from(0, solution);
-}
-
-// Solves on a level whose residual this rank has restricted, and adds the result to the finer one.
-void Multigrid::correct_from(std::size_t index, float* finer_solution) {
+// Restricts a residual of the finer level, solves on this one, and adds the result to the finer.
+void Multigrid::correct(std::size_t index, const float* finer_residual, float* finer_solution) {
   Level& level = levels_[index];
   if (level.is_whole && level.graph.own() == 0) return;
+  const std::int64_t finer_size = level.parents.size();
+  for_each_in_lanes(
+      device_, level.aggregates,
+      Restrict{level.children.view(), finer_residual, static_cast<Node>(finer_size - 1),
+               level.residual.data() + level.first_aggregate(ranks_), level.boost});
   if (!level.parts.empty()) share_parts(ranks_, level.parts, level.residual);
   if (level.inverse.empty()) {
-    cycle(index, false);
-    if (index % 2 == 1) cycle(index, true);
+    for (int visit = 0; visit < level.visits; ++visit) cycle(index, visit > 0);
   } else {
     const std::int64_t size = level.size();
     for_each(
         for_nodes(device_, size), size,
         ApplyInverse{level.inverse.data(), level.residual.data(), size, level.solution.data()});
   }
-  const Nodes& parents = level.from_finer.parents;
-  for_each(for_nodes(device_, parents.size()), parents.size(),
-           Prolong{parents.data(), level.solution.data(), static_cast<Node>(level.size()),
-                   finer_solution});
+  for_each_in_lanes(device_, finer_size,
+                    Prolong{level.parents.data(), level.solution.data(),
+                            static_cast<Node>(level.size()), finer_solution});
 }
 
 void Multigrid::cycle(std::size_t index, bool has_guess) {
   Level& level = levels_[index];
-  Level& coarse = levels_[index + 1];
-  const GraphView graph = level.graph.view();
-  const Device device = for_nodes(device_, graph.own);
+  const std::int64_t own = level.graph.own();
   float* const solution = level.solution.data();
   float* const scratch = level.scratch.data();
-  const auto relax = [&](float* from, float* to, float weight) {
+  const float* const inverses = level.inverse_diagonal.data();
+  const auto relax = [&](float* from, float* to, const float* inverse_diagonal, float weight) {
     level.halo.exchange(from);
-    for_each(device, graph.own,
-             Relax{graph, level.inverse_diagonal.data(), level.residual.data(), from, to, weight});
+    for_each_in_lanes(device_, own,
+                      Relax{level.edges.view(), level.graph.grounds.data(), inverse_diagonal,
+                            level.residual.data(), from, to, weight});
   };
   if (has_guess) {
-    relax(solution, scratch, kFirstWeight);
+    relax(solution, scratch, inverses, kFirstWeight);
   } else {
-    for_each(device, graph.own,
-             Guess{level.inverse_diagonal.data(), level.residual.data(), scratch});
+    for_each(for_nodes(device_, own), own,
+             Guess{inverses, level.residual.data(), scratch, kFirstWeight});
   }
-  relax(scratch, solution, kSecondWeight);
-  level.halo.exchange(solution);
-  for_each(device, coarse.from_finer.count(),
-           Restrict{coarse.from_finer.view(), graph, level.residual.data(), solution,
-                    coarse.residual.data() + coarse.first_aggregate(ranks_), boost_of(index + 1)});
-  correct_from(index + 1, solution);
-  relax(solution, scratch, kSecondWeight);
-  relax(scratch, solution, kFirstWeight);
+  relax(scratch, solution, inverses, kSecondWeight);
+  relax(solution, scratch, nullptr, 0);
+  correct(index + 1, scratch, solution);
+  relax(solution, scratch, inverses, kSecondWeight);
+  relax(scratch, solution, inverses, kFirstWeight);
 }
 
 double Multigrid::remove_means(double* values) const {
@@ -356,22 +306,22 @@ double Multigrid::remove_means(double* values) const {
   for (std::size_t index = 0; index < levels_.size(); ++index) {
     const Level& level = levels_[index];
     tallies.push_back(Array<Tally, 1>::uninitialized(device_, {level.graph.own() + 1}));
-    const std::int64_t count = level.from_finer.count();
+    const std::int64_t count = level.aggregates;
     for_each(for_nodes(device_, count), count,
-             SumTallies{level.from_finer.view(), finer_than(index),
+             SumTallies{level.children.view(), finer_than(index),
                         tallies[index].data() + level.first_aggregate(ranks_)});
     if (!level.parts.empty()) share_parts(ranks_, level.parts, tallies[index]);
   }
   const auto spread = [&](std::size_t index) {
-    return SpreadMeans{levels_[index].from_finer.parents.data(), tallies[index].data(),
-                       finer_than(index), contacts_};
+    return SpreadMeans{levels_[index].parents.data(), tallies[index].data(), finer_than(index),
+                       contacts_};
   };
   for (std::size_t index = levels_.size() - 1; index > 0; --index) {
     const std::int64_t count = levels_[index - 1].graph.own();
     for_each(for_nodes(device_, count), count, spread(index));
   }
-  return ranks_.reduce(
-      reduce(device_, levels_[0].from_finer.parents.size(), spread(0), sum<double>), sum<double>);
+  return ranks_.reduce(reduce(device_, levels_[0].parents.size(), spread(0), sum<double>),
+                       sum<double>);
 }
 
 }  // namespace tilework::detail::diffusion

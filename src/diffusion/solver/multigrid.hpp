@@ -23,7 +23,7 @@ class Multigrid {
   ~Multigrid();
 
   /// Adds to `solution` the coarse levels' correction for a residual. Both are on the finest level.
-  void correct(const float* residual, float* solution);
+  void correct(const float* residual, float* solution) { correct(0, residual, solution); }
 
   /// Whether any region floats, which makes the matrix singular.
   bool has_floating() const { return has_floating_; }
@@ -37,14 +37,17 @@ class Multigrid {
 
   template <class Finer>
   void add_level(const Finer& finer, std::int64_t size, const Halo& halo, const Halving& halved);
+  void prepare(Level& level);
+  void plan_visits(std::int64_t slots);
   void cycle(std::size_t index, bool has_guess);
-  void correct_from(std::size_t index, float* finer_solution);
+  void correct(std::size_t index, const float* finer_residual, float* finer_solution);
 
   Ranks ranks_;
   Device device_;
   const Contacts* contacts_;
   std::vector<Level> levels_;
   bool has_floating_ = false;
+  bool has_inverse_ = false;
 };
 
 }  // namespace tilework::detail::diffusion
