@@ -3,7 +3,6 @@
 #include "histogram/passes.hpp"
 
 #include <algorithm>
-#include <array>
 
 #include "tilework/core/number_types.hpp"
 #include "tilework/detail/histogram/fold.hpp"
@@ -16,23 +15,23 @@ constexpr int kGpuRun = 16;
 constexpr int kCpuRun = 2048;
 
 #ifndef __CUDA_ARCH__
-// AVX2 cannot convert 64-bit integers to double, so only the two extremes are converted.
-Extent extent_of_integers(const std::int64_t* values, int count) {
-  Extent extent;
+// AVX2 can neither convert 64-bit integers to double nor take their minimum. So this compares their
+// lower halves, and returns false if those are not the whole of them.
+bool find_small_extent(const std::int64_t* values, int count, Extent& extent) {
+  std::uint64_t all_bits = 0;
   cpu::vectorised([&] {
-    // Each half has its own extremes, so that their comparisons overlap.
-    std::array low{values[count - 1], values[count - 1]};
-    std::array high = low;
-    for (int k = 0; k < count / 2; ++k) {
-      for (int half = 0; half < 2; ++half) {
-        const std::int64_t value = values[half * (count / 2) + k];
-        low[half] = std::min(low[half], value);
-        high[half] = std::max(high[half], value);
-      }
+    std::uint64_t bits = 0;
+    std::uint32_t low = ~0U;
+    std::uint32_t high = 0;
+    for (int k = 0; k < count; ++k) {
+      bits |= values[k];
+      low = std::min(low, static_cast<std::uint32_t>(values[k]));
+      high = std::max(high, static_cast<std::uint32_t>(values[k]));
     }
-    extent = {static_cast<double>(min(low[0], low[1])), static_cast<double>(max(high[0], high[1]))};
+    all_bits = bits;
+    extent = {static_cast<double>(low), static_cast<double>(high)};
   });
-  return extent;
+  return all_bits >> 32 == 0;
 }
 #endif
 
@@ -52,9 +51,11 @@ struct ExtentOfRun {
     constexpr int kStep = Run<kLength>::kStep;
     const auto run = Run<kLength>::between(number / kStep * kStep * kLength + number % kStep, size);
 #ifndef __CUDA_ARCH__
-    if (column.type == NumberType::int64 && column.stride == 1 && mask.data == nullptr) {
-      return extent_of_integers(static_cast<const std::int64_t*>(column.data) + run.first,
-                                run.count);
+    if (Extent found; column.type == NumberType::int64 && column.stride == 1 &&
+                      mask.data == nullptr &&
+                      find_small_extent(static_cast<const std::int64_t*>(column.data) + run.first,
+                                        run.count, found)) {
+      return found;
     }
 #endif
     double x[kLength];

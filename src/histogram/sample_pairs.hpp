@@ -29,15 +29,29 @@ class SamplePairs {
   SamplePairs(const SampleChunk& chunk, const Binning& binning)
       : chunk_(chunk),
         binning_(binning),
-        has_fast_path_(binning_.rank == 1 && binning_.axes[0].kind != Axis::Kind::edges &&
-                       chunk_.coordinates[0].fits_words() && chunk_.mask.data == nullptr &&
-                       chunk_.row_length == 0 && !binning_.negates && binning_.centres == nullptr) {
-  }
+        is_plain_(binning_.rank == 1 && chunk_.mask.data == nullptr && chunk_.row_length == 0 &&
+                  !binning_.negates && binning_.centres == nullptr),
+        has_fast_path_(is_plain_ && binning_.axes[0].kind != Axis::Kind::edges &&
+                       chunk_.coordinates[0].fits_words()) {}
 
   std::int64_t size() const { return chunk_.size; }
 
   void read(std::int64_t first, int count, Slice slice, std::uint32_t* bins, Input* values) const {
-    cpu::vectorised([&] { fill(Run<kCpuBatch>{first, count}, slice, bins, values); });
+    const Run<kCpuBatch> run{first, count};
+    const Column& column = chunk_.coordinates[0];
+    if (!is_plain_ || binning_.axes[0].kind != Axis::Kind::keys ||
+        column.type != NumberType::int64 || column.stride != 1) {
+      return cpu::vectorised([&] { fill(run, slice, bins, values); });
+    }
+    // NumPy's usual keys need no more than one pass.
+    cpu::vectorised([&] {
+      // These are copied, since GCC would fear that a store to `bins` changes them.
+      const auto* keys = static_cast<const std::int64_t*>(column.data) + first;
+      const Slice kept = slice;
+      TW_DETAIL_INDEPENDENT
+      for (int k = 0, end = count; k < end; ++k) bins[k] = kept.locate(keys[k]);
+      if constexpr (!std::is_same_v<Input, Nothing>) chunk_.values.load(run, values);
+    });
   }
 
 #ifdef __CUDACC__
@@ -215,6 +229,7 @@ class SamplePairs {
 
   SampleChunk chunk_;
   Binning binning_;
+  bool is_plain_;
   bool has_fast_path_;
 };
 
