@@ -1,6 +1,6 @@
 // Implements correlate. Both back ends gather a tile and its halo, converted to the accumulator's
-// type, and then apply one weight at a time to several cells. Large 3-D weights take another
-// kernel on a GPU, and those too large for any tile fall back to a plain loop.
+// type, and then apply one weight at a time to several cells. Weights that span several planes
+// take other kernels on a GPU, and those too large for any tile fall back to a plain loop.
 
 #include "loops/correlator.hpp"
 
@@ -16,6 +16,7 @@
 
 #ifdef __CUDACC__
 #include "loops/correlate_cuda.cuh"
+#include "loops/correlate_planes.cuh"
 #include "loops/correlate_taps.cuh"
 #endif
 
@@ -100,6 +101,9 @@ void correlate_on_cpu(const Device& device, const Correlator<T>& job, const Tili
 template <class T>
 void sum_windows(const Device& device, const Correlator<T>& job, int rank) {
   using Sum = typename Correlator<T>::Sum;
+#ifdef __CUDACC__
+  if (device.is_cuda() && cuda::planes::correlate(device, job)) return;
+#endif
   Index<3> radius;
   double tile_cells = 1;
   for (int axis = 0; axis < 3; ++axis) {

@@ -102,6 +102,21 @@ TEST_P(Correlate, MatchesThePlainSumAtEverySizeAndRadius) {
   }
 }
 
+// A GPU marches through these. One weight in seven is zero, which cuts runs of every length.
+TEST_P(Correlate, MatchesThePlainSumOverWidePlanes) {
+  std::size_t case_number = 0;
+  for (const Index<3>& size : {Index<3>{9, 9, 9}, {2, 1, 1}, {3, 3, 3}, {4, 8, 2}, {13, 2, 1}}) {
+    for (const Index<3>& shape : {Index<3>{1, 33, 24}, {21, 24, 65}}) {
+      const CorrelateOptions<3> options{kBoundaries[++case_number % 5], 3, {-1, 0, size[2] / 3}};
+      const Layout layout = kLayouts[case_number % 6];
+      EXPECT_TRUE((matches_plain_sum<float>(device(), shape, size, options, layout)));
+      if (size[2] > 3 && shape[0] > 1) continue;
+      EXPECT_TRUE((matches_plain_sum<double>(device(), shape, size, options, layout)));
+      EXPECT_TRUE((matches_plain_sum<std::int16_t>(device(), shape, size, options, layout)));
+    }
+  }
+}
+
 TEST_P(Correlate, FiltersPicturesWhoseLastAxisIsShort) {
   for (const Boundary mode : kBoundaries) {
     for (const Layout layout : kLayouts) {
