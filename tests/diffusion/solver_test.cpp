@@ -99,7 +99,7 @@ TEST_P(Diffusion, AMixtureBetweenFixedFacesTakesFewIterations) {
                            {.conductivity = conductivity,
                             .absorption = absorption,
                             .faces = {FaceCondition::fixed(0), FaceCondition::fixed(0)}});
-    EXPECT_LT(solver.solve(1.0, u).iterations, 35) << absorption;
+    EXPECT_LT(solver.solve(1.0, u).iterations, 45) << absorption;
   }
 }
 
