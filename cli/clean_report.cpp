@@ -16,7 +16,7 @@ std::string spectrum_of(const CleanOptions& options, const CleanSummary& summary
          (subbands.empty() ? "" : ", with images of " + subbands);
 }
 
-std::string limits_of(const ImageJob& job) {
+std::string limits_of(const ImageJob& job, const CleanSummary& summary) {
   const CleanOptions& options = job.clean;
   const char* noise = options.local_noise > 0 ? "the local noise" : "the noise";
   std::string text;
@@ -24,7 +24,7 @@ std::string limits_of(const ImageJob& job) {
     if (applies) text += (text.empty() ? "" : "; ") + part;
   };
   add(!job.mask.empty(), "within " + job.mask.string());
-  add(options.auto_mask > 0, fmt::format("masked at {:g} times {}", options.auto_mask, noise));
+  add(summary.auto_mask > 0, fmt::format("masked at {:g} times {}", summary.auto_mask, noise));
   add(options.auto_threshold > 0,
       fmt::format("down to {:g} times {}", options.auto_threshold, noise));
   add(options.threshold > 0, fmt::format("down to {:.3g} Jy/beam", options.threshold));
@@ -64,7 +64,7 @@ Json clean_json(const ImageJob& job, const CleanSummary& summary) {
           {"scales", summary.scales},
           {"terms", summary.terms},
           {"subbands", job.clean.subbands},
-          {"auto_mask", job.clean.auto_mask},
+          {"auto_mask", summary.auto_mask},
           {"auto_threshold", job.clean.auto_threshold},
           {"cycles", cycles}};
 }
@@ -77,7 +77,7 @@ void print_clean(const ImageJob& job, const CleanSummary& summary) {
   print_row("components", "points{}",
             scales.empty() ? "" : ", and Gaussians of " + scales + " pixels");
   print_row("spectrum", "{}", spectrum_of(job.clean, summary));
-  print_row("limits", "{}", limits_of(job));
+  print_row("limits", "{}", limits_of(job, summary));
   int number = 0;
   for (const MajorCycle& cycle : summary.cycles) {
     print_row(fmt::format("cycle {}", ++number),

@@ -203,6 +203,7 @@ void finish_image_options(const CLI::App& command, ImageJob& job) {
   }
   CleanOptions& clean = job.clean;
   clean.raises_major_gain &= command.count("--mgain") == 0;
+  clean.raises_auto_mask &= command.count("--auto-mask") == 0;
   clean.chooses_terms &= command.count("--terms") == 0;
   if (command.count("--auto-mask") == 0 && clean.auto_threshold >= clean.auto_mask)
     clean.auto_mask = 0;

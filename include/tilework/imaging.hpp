@@ -182,6 +182,10 @@ struct CleanOptions {
   /// noise.
   double auto_mask = 0;
 
+  /// Whether that level is raised for a sparse array's wide field, where CLEAN could otherwise go
+  /// on to fit all of the noise.
+  bool raises_auto_mask = false;
+
   /// If this is not zero, the noise is measured around each pixel, in a Gaussian window whose FWHM
   /// is this many beams.
   double local_noise = 0;
@@ -262,6 +266,7 @@ struct CleanSummary {
   int terms = 0;              ///< The number of terms in the polynomials; 0 if there are none.
   std::vector<double> scales = {};  ///< The FWHMs in pixels of the scales used, from 0 for points.
   std::vector<MajorCycle> cycles = {};
+  double auto_mask = 0;  ///< The level of the automatic mask, as given or raised.
 };
 
 /// A point or a circular Gaussian of a CLEAN model.

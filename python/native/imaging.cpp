@@ -65,7 +65,9 @@ CleanOptions clean_options_of(const Dict& given) {
   if (take("scales", options.scales)) options.chooses_scales = options.scales.empty();
   if (take("threshold", options.threshold)) options.auto_threshold = 0;
   take("auto_threshold", options.auto_threshold);
-  if (!take("auto_mask", options.auto_mask) && options.auto_threshold >= options.auto_mask) {
+  if (take("auto_mask", options.auto_mask)) {
+    options.raises_auto_mask = false;
+  } else if (options.auto_threshold >= options.auto_mask) {
     options.auto_mask = 0;
   }
   if (std::vector<double> beam; take("beam", beam))

@@ -131,6 +131,16 @@ def test_an_automatic_mask_leaves_noise_alone(on_device):
     assert (report["clean"]["iterations"], report["clean"]["stop"]) == (0, "noise")
 
 
+def test_a_sparse_arrays_wide_field_is_not_cleaned_below_the_noise(on_device):
+    track = "--antennas 6 --times 4 --channels 1 --noise 0.2 --seed 2 --source 0deg,0deg,1"
+    on_device.report("simulate", "-o", "obs.uvfits", *track.split())
+    clean = on_device.image("obs.uvfits", "--size", 512, "--clean")[0]["clean"]
+    assert clean["stop"] == "noise"
+    assert clean["auto_mask"] > 4.5
+    assert clean["noise"] == pytest.approx(clean["expected_noise"], rel=0.12)
+    assert clean["model_flux"] == pytest.approx(1, abs=3 * clean["expected_noise"])
+
+
 def test_a_mask_gives_the_geometry_and_a_model_is_taken_up(on_device):
     simulate(on_device)
     first, image = on_device.image("obs.uvfits", *FIELD, "--niter", 40, "--circular-beam")

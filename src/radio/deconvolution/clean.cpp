@@ -227,6 +227,7 @@ class MajorLoop {
           std::make_unique<Deconvolver>(inputs, layout_, options_, unit_, initial_model_);
       band_shares_ = deconvolver_->scales().band_shares;
     }
+    auto_mask_ = ranks_.gather(deconvolver_ ? deconvolver_->auto_mask() : 0)[0];
     ranks_.add_up(host_view(band_shares_));
     if (layout_.bands == 1) band_shares_ = {1};
   }
@@ -292,6 +293,7 @@ class MajorLoop {
         basis_.axis.reference,
         options_.terms > 0 || options_.chooses_terms ? basis_.terms : 0,
         fwhms};
+    summary.auto_mask = auto_mask_;
     for (int number = 0; number < summary.major_cycles; ++number) {
       summary.cycles.push_back(history_[number][stokes]);
       summary.cycles.back().is_kept = std::ranges::count(best_->cycles, number) > 0;
@@ -366,6 +368,7 @@ class MajorLoop {
   double unit_ = 0;  // The peak of the dirty images.
   SpectralBasis basis_;
   ChannelLayout layout_;
+  double auto_mask_ = 0;
   std::vector<double> band_shares_;
   Array<double, 2> initial_model_;
   std::unique_ptr<Deconvolver> deconvolver_;

@@ -184,6 +184,7 @@ CleanOptions CleanOptions::automatic() {
           .max_major_cycles = 40,
           .auto_threshold = 1,
           .auto_mask = 4.5,
+          .raises_auto_mask = true,
           .chooses_scales = true,
           .chooses_terms = true,
           .centres_points = true};

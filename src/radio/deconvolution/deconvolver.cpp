@@ -90,12 +90,26 @@ struct SquarePsf {
   }
 };
 
-bool is_sparse(const View<const float, 3>& psf, const ChannelLayout& layout, double beam_area) {
-  const std::int64_t pixels = psf.shape(0) * psf.shape(1);
+double sum_of_squares(const View<const float, 3>& psf, const ChannelLayout& layout) {
   const SquarePsf square{psf.data(), {1, layout.bands, layout.moments()}};
-  const double squares = reduce(psf.device(), pixels, square, sum<double>);
-  return 2 * squares > kSparsePower * kGaussianPower * beam_area ||
-         squares > kSparseRms * kSparseRms * static_cast<double>(pixels);
+  return reduce(psf.device(), psf.shape(0) * psf.shape(1), square, sum<double>);
+}
+
+// Taking peaks of the noise lowers the noise that is measured, which lets more peaks into the mask.
+// If each lets in so many that this might not end, `level` is raised until it lets in very few.
+// `power` is the sum of the PSF's squares over the product of the beam's FWHMs.
+double stable_mask_level(double level, double power) {
+  constexpr double kRiskyFeedback = 0.5;
+  constexpr double kSafeFeedback = 0.1;
+  const auto feedback = [&](double t) {
+    // This is the density of a Gaussian random field's peaks beyond +-t. Taking one removes t^2
+    // times the PSF's squares, and the density grows by t^2 times the relative fall in the noise.
+    const double peaks = 0.352 * t * std::exp(-t * t / 2);
+    return peaks * (t * t * power / 2) * t * t;
+  };
+  if (feedback(level) < kRiskyFeedback) return level;
+  while (feedback(level) > kSafeFeedback) level = std::round(10 * level + 1) / 10;
+  return level;
 }
 
 SkyModel components_of(const CandidateList& list, const Array<float, 2>& fluxes,
@@ -125,8 +139,13 @@ Deconvolver::Deconvolver(const ScaleSet::Inputs& inputs, const ChannelLayout& la
       options_(std::move(options)),
       unit_(unit),
       beam_(inputs.beam),
-      is_sparse_(is_sparse(scales_.tables.psf(), layout, inputs.beam_area)),
       initial_model_(initial_model) {
+  const View<const float, 3> psf = scales_.tables.psf();
+  const double squares = sum_of_squares(psf, layout);
+  is_sparse_ = 2 * squares > kSparsePower * kGaussianPower * inputs.beam_area ||
+               squares > kSparseRms * kSparseRms * static_cast<double>(psf.shape(0) * psf.shape(1));
+  if (options_.raises_auto_mask && options_.auto_mask > 0 && inputs.mask.empty())
+    options_.auto_mask = stable_mask_level(options_.auto_mask, squares / inputs.beam_area);
   const bool is_free = !options_.is_positive && inputs.mask.empty() && initial_model.empty();
   if (options_.centres_points && is_free && !is_sparse_ && inputs.beam < kMaxBeamToCentre) {
     centring_.emplace(scales_.pyramid.image(), layout.channels(), inputs.beam);

@@ -18,6 +18,7 @@ class Deconvolver {
               double unit, const View<const double, 2>& initial_model);
 
   const ScaleSet& scales() const { return scales_; }
+  double auto_mask() const { return options_.auto_mask; }
 
   struct Cycle {
     double depth;  // It ends when the peak has fallen to this fraction.
@@ -47,7 +48,7 @@ class Deconvolver {
   CleanOptions options_;
   double unit_;
   double beam_;
-  bool is_sparse_;  // Whether the PSF's sidelobes have far more power than its main lobe.
+  bool is_sparse_ = false;  // Whether the PSF's sidelobes have far more power than its main lobe.
   View<const double, 2> initial_model_;
   std::optional<PointCentring> centring_;
   std::optional<Convolver> convolver_;  // It is made when it is first needed.
