@@ -58,12 +58,12 @@ struct Edge {
 class Stencil {
  public:
   Stencil(const std::vector<jit::Unit>& units, const std::vector<int>& radii, bool is_star,
-          std::vector<bool> is_pointwise, std::vector<int> feeders, std::vector<int> output_types,
-          FoldName fold)
+          std::vector<std::vector<int>> input_radii, std::vector<int> feeders,
+          std::vector<int> output_types, FoldName fold)
       : fold_name_(std::move(fold)),
         fold_(fold_of(fold_name_)),
         code_(jit::stencil_code(units, {radii.at(0), radii.at(1), radii.at(2), is_star}, fold_)),
-        is_pointwise_(std::move(is_pointwise)),
+        input_radii_(std::move(input_radii)),
         feeders_(std::move(feeders)),
         output_types_(std::move(output_types)) {}
 
@@ -86,10 +86,13 @@ class Stencil {
       for (std::size_t k = 0; k < arrays.size(); ++k) {
         const AnyView view = any_view(target, "an input", arrays[k]);
         const int bytes = size_of(view.type());
-        inputs.push_back({{untyped_of(view), is_pointwise_.at(k), feeders_.at(k)},
+        const std::vector<int>& radii = input_radii_.at(k);
+        const detail::Reach reach{radii.at(0), radii.at(1), radii.at(2), code_.reach.is_star};
+        inputs.push_back({{untyped_of(view), reach.widest() == 0, feeders_.at(k)},
                           view.type(),
                           {&edges[k].outside, bytes, bytes},
-                          edges[k].boundary});
+                          edges[k].boundary,
+                          reach});
       }
       const Integers shape = shape_of(arrays.at(0));
       const Index<3> lifted = inputs[0].field.memory.shape;
@@ -161,7 +164,7 @@ class Stencil {
   FoldName fold_name_;
   std::optional<jit::NamedFold> fold_;
   detail::StencilCode code_;
-  std::vector<bool> is_pointwise_;
+  std::vector<std::vector<int>> input_radii_;
   std::vector<int> feeders_;
   std::vector<int> output_types_;
 };
@@ -257,9 +260,9 @@ void bind_rules(nb::module_& module) {
   nb::class_<Points>(module, "Points")
       .def(nb::new_(&make_points), "target"_a, "shape"_a, "positions"_a);
   nb::class_<Stencil>(module, "Stencil")
-      .def(nb::init<const std::vector<jit::Unit>&, const std::vector<int>&, bool, std::vector<bool>,
-                    std::vector<int>, std::vector<int>, FoldName>(),
-           "units"_a, "radii"_a, "is_star"_a, "is_pointwise"_a, "feeders"_a, "output_types"_a,
+      .def(nb::init<const std::vector<jit::Unit>&, const std::vector<int>&, bool,
+                    std::vector<std::vector<int>>, std::vector<int>, std::vector<int>, FoldName>(),
+           "units"_a, "radii"_a, "is_star"_a, "input_radii"_a, "feeders"_a, "output_types"_a,
            "fold"_a.none())
       .def("run", &Stencil::run, "target"_a, "arrays"_a, "out"_a.noconvert(), "rule"_a, "edges"_a,
            "steps"_a, "first_step"_a, "box"_a.none(), "inject"_a, "sample"_a);

@@ -9,6 +9,18 @@ namespace {
 
 constexpr std::int64_t kBufferAlignment = 64;
 
+// The cells that a copy of `part` has room for. Long rows are padded so that each starts on a cache
+// line, which a vector load then seldom crosses.
+Box<3> room_for(const Box<3>& part, const Reach& reach, std::int64_t cell_bytes) {
+  Box<3> room = grown(part, reach);
+  const std::int64_t line = kBufferAlignment / cell_bytes;
+  if (kBufferAlignment % cell_bytes == 0 && part.shape()[2] >= 4 * line) {
+    room.begin[2] = part.begin[2] - round_up<std::int64_t>(reach.x, line);
+    room.end[2] = room.begin[2] + round_up(room.shape()[2], line);
+  }
+  return room;
+}
+
 }  // namespace
 
 RowReader::RowReader(const StencilPass& pass, std::size_t input)
@@ -26,7 +38,8 @@ bool RowReader::needs_copy(const Box<3>& part) const {
 std::int64_t RowReader::buffer_bytes(const Parts& parts) const {
   std::int64_t sum = 0;
   for (const Box<3>& part : parts) {
-    if (needs_copy(part)) sum += round_up(grown(part, reach_).size() * bytes_, kBufferAlignment);
+    if (needs_copy(part))
+      sum += round_up(room_for(part, reach_, bytes_).size() * bytes_, kBufferAlignment);
   }
   return sum;
 }
@@ -38,9 +51,10 @@ void RowReader::start(const Parts& parts, std::byte* buffer) {
       continue;
     }
     const Box<3> cells = grown(parts[k], reach_);
-    const Untyped copy = covering(buffer, cells, bytes_);
+    const Box<3> room = room_for(parts[k], reach_, bytes_);
+    const Untyped copy = covering(buffer, room, bytes_);
     sources_[k] = {copy.at({}), copy.strides[0], copy.strides[1], cells, cells.begin[0]};
-    buffer += round_up(cells.size() * bytes_, kBufferAlignment);
+    buffer += round_up(room.size() * bytes_, kBufferAlignment);
   }
 }
 
@@ -56,7 +70,7 @@ void RowReader::copy_rows(const Source& source) {
   const std::int64_t bytes = Bytes > 0 ? Bytes : bytes_;
   const std::int64_t z = source.next_plane;
   const std::int64_t first = source.cells.begin[2];
-  const std::int64_t count = source.row;
+  const std::int64_t count = source.cells.shape()[2];
   const std::int64_t step = current_.strides[2] * bytes;
   const void* const outside = input_.outside.data;
 
@@ -68,8 +82,11 @@ void RowReader::copy_rows(const Source& source) {
   for (std::int64_t k = end; k < count; ++k) beyond_.push_back({k, supplier(2, first + k)});
 
   const Supplier plane = supplier(0, z);
-  for (std::int64_t y = source.cells.begin[1]; y < source.cells.end[1]; ++y) {
-    std::byte* const to = source.origin + (z * source.plane + y * count + first) * bytes;
+  // A star reads no cell that is beyond the part along two axes.
+  const bool is_halo = z < source.cells.begin[0] + reach_.z || z >= source.cells.end[0] - reach_.z;
+  const std::int64_t unread = reach_.is_star && is_halo ? reach_.y : 0;
+  for (std::int64_t y = source.cells.begin[1] + unread; y < source.cells.end[1] - unread; ++y) {
+    std::byte* const to = source.origin + (z * source.plane + y * source.row + first) * bytes;
     const Supplier row = supplier(1, y);
     if ((plane.cell < 0 && !is_held(0, z)) || (row.cell < 0 && !is_held(1, y))) {
       for (std::int64_t k = 0; k < count; ++k) std::memcpy(to + k * bytes, outside, bytes);

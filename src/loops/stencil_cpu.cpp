@@ -22,6 +22,11 @@ constexpr int kSimdCells = 8;
 // A row with a shorter interior is copied whole, which costs less than sweeping it in three parts.
 constexpr int kMinInteriorCells = 48;
 
+constexpr std::int64_t kMaxTileCells = 1 << 21;
+
+// A tile that is copied whole must stay in cache.
+constexpr std::int64_t kMaxCopiedBytes = 1 << 21;
+
 enum Part { left, right, front, back, top, middle, bottom };
 
 // Number of bytes in one cell, summed over all inputs or over the windowed ones.
@@ -44,9 +49,18 @@ double cache_used(const StencilPass& pass) {
          max(process_cache_bytes(), 1.0);
 }
 
+// Whether rows are copied whole, although they have an interior. A long rule in a volume reads each
+// cell often enough to gain from rows that are aligned, and that do not conflict in cache.
+bool copies_whole_rows(const StencilPass& pass) {
+  constexpr std::int64_t kMaxCells = 512;  // Longer rows leave a tile too few of them.
+  const Reach& reach = pass.call.code.reach;
+  return reach.z > 0 && reach.taps() > kMaxShortTaps && pass.domain.updated.shape()[2] <= kMaxCells;
+}
+
 // Divides `cells` into the parts around `interior`. The middle of a row is a whole number of
 // vectors, which are aligned if one that starts in column `aligned` is.
-Parts divided(const Box<3>& cells, const Box<3>& interior, std::int64_t aligned) {
+Parts divided(const Box<3>& cells, const Box<3>& interior, std::int64_t aligned,
+              std::int64_t min_interior) {
   Box<3> inner;
   for (int axis = 0; axis < 3; ++axis) {
     inner.begin[axis] = clamp(interior.begin[axis], cells.begin[axis], cells.end[axis]);
@@ -54,7 +68,7 @@ Parts divided(const Box<3>& cells, const Box<3>& interior, std::int64_t aligned)
   }
   std::int64_t& begin = inner.begin[2];
   std::int64_t& end = inner.end[2];
-  if (end - begin < min<std::int64_t>(cells.shape()[2], kMinInteriorCells)) {
+  if (end - begin < min(cells.shape()[2], min_interior)) {
     begin = end = cells.end[2];
   } else {
     if (begin > cells.begin[2]) begin += (aligned - begin) & (kSimdCells - 1);
@@ -149,7 +163,8 @@ class Sweeper {
   Parts start_reading(const Box<3>& cells) {
     Box<3> interior = cells;
     for (const RowReader& reader : readers_) interior = overlap(interior, reader.interior());
-    const Parts parts = divided(cells, interior, aligned_column(cells));
+    const Parts parts = divided(cells, interior, aligned_column(cells),
+                                copies_whole_rows(pass_) ? kMaxIndex : kMinInteriorCells);
     std::int64_t bytes = 0;
     for (const RowReader& reader : readers_) bytes += reader.buffer_bytes(parts);
     std::byte* buffer = take(bytes, kCopies);
@@ -343,7 +358,9 @@ void run_pass(const StencilPass& pass, void* total) {
                         ((2.0 * reach.x + 256) * static_cast<double>(windowed_bytes)),
                     reach, call.rank);
   const Box<3>& updated = pass.domain.updated;
-  const Tiling tiles = pass.steps == 1 ? sweep_tiles(updated, reach, windowed_bytes)
+  const std::int64_t max_cells =
+      copies_whole_rows(pass) ? kMaxCopiedBytes / windowed_bytes : kMaxTileCells;
+  const Tiling tiles = pass.steps == 1 ? sweep_tiles(updated, reach, windowed_bytes, max_cells)
                                        : fused_tiles(updated, reach, pass.steps, input_bytes(pass));
   const bool streams = cache_used(pass) > 1;
   const std::int64_t total_bytes = call.code.reduces ? call.identity.size : 0;

@@ -19,7 +19,8 @@ struct StencilPass {
   int steps = 1;
 
   Reach reach_of_input(std::size_t k) const {
-    return call.inputs[k].field.is_pointwise ? Reach{} : call.code.reach;
+    const StencilInput& input = call.inputs[k];
+    return input.field.is_pointwise ? Reach{} : input.reach.value_or(call.code.reach);
   }
 };
 

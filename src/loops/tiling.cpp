@@ -76,10 +76,11 @@ Tiling tiles_with_halo(const Device& device, const Box<3>& range, const Index<3>
   return {range, tile};
 }
 
-Tiling sweep_tiles(const Box<3>& range, const Reach& reach, std::int64_t cell_bytes) {
+Tiling sweep_tiles(const Box<3>& range, const Reach& reach, std::int64_t cell_bytes,
+                   std::int64_t max_cells) {
   constexpr std::int64_t kCached = 256 << 10;  // This is half of a small L2 cache.
   const Index<3> shape = range.shape();
-  const std::int64_t cells = clamp<std::int64_t>(range.size() >> 6, 1 << 14, 1 << 21);
+  const std::int64_t cells = max<std::int64_t>(min(range.size() >> 6, max_cells), 1 << 14);
   const std::int64_t window_rows = std::int64_t{2 * reach.z + 1} * (2 * reach.y + 1);
   Index<3> tile;
   tile[2] = min(shape[2], reach.y + reach.z == 0

@@ -99,6 +99,12 @@ def crowded(*windows):
 
 
 @tw.rule
+def staggered(a, b, c, d, e):
+    """Reads each window along one axis alone."""
+    return a[2, 0, 0] - b[0, -2, 0], c[0, 0, 2] + d[0, 0, 0], e[0, 0, 0] * c[0, 0, -1] + a[-1, 0, 0]
+
+
+@tw.rule
 def lone(a):
     return sum(
         a[at] * (2 * k + 3) for k, at in enumerate([(0, 0, 1), (0, -1, 0), (1, 0, 0), (-1, 0, 0)])
@@ -117,12 +123,14 @@ def boundaries(draw, wraps):
 
 
 @pytest.mark.parametrize(
-    ("rule", "rank", "windows"), [(mixed, 3, 2), (crowded, 3, 3), (lone, 3, 1), (corners, 2, 1)]
+    ("rule", "rank", "windows"),
+    [(mixed, 3, 2), (crowded, 3, 3), (staggered, 3, 3), (lone, 3, 1), (corners, 2, 1)],
 )
 @given(data=st.data())
 def test_each_face_of_each_field_has_its_own_boundary(kind, rule, rank, windows, data):
     shape = [
-        data.draw(st.sampled_from(sizes)) for sizes in ([1, 2, 21], [1, 3, 19], [1, 5, 72, 201])
+        data.draw(st.sampled_from(sizes))
+        for sizes in ([1, 2, 21], [1, 3, 19], [1, 5, 72, 201, 601])
     ]
     wraps = [data.draw(st.integers(0, 3)) == 0 for _ in range(rank)]
     modes = [data.draw(boundaries(wraps)) for _ in range(windows)]

@@ -50,12 +50,11 @@ class Program:
                 is_live.update(each.number for each in value.operands if each.evaluate is None)
 
         reads = [value.detail for value in self._values if value.op == "read"]
-        windowed = {array for array, offsets in reads if any(offsets)}
-        self.is_pointwise = [array not in windowed for array in range(inputs)]
-        self.radii = [
-            max((abs(offsets[axis]) for _, offsets in reads), default=0)
-            for axis in range(self.rank)
-        ]
+        self.input_radii = [[0] * self.rank for _ in range(inputs)]
+        for array, offsets in reads:
+            self.input_radii[array] = list(map(max, self.input_radii[array], map(abs, offsets)))
+        self.is_pointwise = [not any(radii) for radii in self.input_radii]
+        self.radii = [max(along) for along in zip([0] * self.rank, *self.input_radii, strict=True)]
         self.is_star = all(offsets.count(0) >= self.rank - 1 for _, offsets in reads)
         self.ops = {value.op for value in self._values}
 

@@ -23,7 +23,7 @@ def _traced_operator(operator: Rule, types: Sequence[DType], is_sequence: bool) 
     with tracing(1, ()) as trace:
         cells = [trace.add("read", dtype, (), (k, (0,))) for k, dtype in enumerate([*types] * 2)]
         operands = [tuple(cells[:count]), tuple(cells[count:])] if is_sequence else cells
-        results, _ = operator.results(operands, trace)
+        results, _ = operator._results(operands, trace)
     if len(results) != count:
         raise ValueError(f"{operator} returned {len(results)} values; expected {count}")
     for result, dtype in zip(results, types, strict=True):
@@ -56,8 +56,8 @@ class _Compiled:
     ) -> None:
         with tracing(call.arrays[0].ndim, call.numbers) as trace:
             arguments = call.stand_ins(trace)
-            (bin_number, *more), _ = key.results(arguments, trace)
-            values, self.is_sequence = value.results(arguments, trace) if value else ([], False)
+            (bin_number, *more), _ = key._results(arguments, trace)
+            values, self.is_sequence = value._results(arguments, trace) if value else ([], False)
         if more or bin_number.dtype.kind == "f":
             raise TypeError(
                 f"{key} must return one integer. Round a float with np.floor, and convert it with "
@@ -167,7 +167,7 @@ def reduce_by_bin(
     combine = operator if isinstance(operator, str) else rule(operator)
     keys, values = rule(key), value and rule(value)
     functions = [getattr(each, "function", each) for each in (values, combine)]
-    compiled = keys.compiled(
+    compiled = keys._compiled(
         (call.kinds, "bins", len(shape), backend.index, is_contiguous, *functions),
         call,
         lambda: _Compiled(keys, values, combine, call, backend, is_contiguous),

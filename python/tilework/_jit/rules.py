@@ -45,7 +45,7 @@ class Rule:
             raise TypeError(f"a rule is a function, and this is {type(function).__name__}")
         functools.update_wrapper(self, function)
         self.function = function
-        self._compiled: dict[Hashable, list[tuple[Any, Captures]]] = {}
+        self._variants: dict[Hashable, list[tuple[Any, Captures]]] = {}
 
     def __call__(self, *arguments: Operand, **keywords: Operand) -> Operand:
         return self.function(*arguments, **keywords)
@@ -62,9 +62,11 @@ class Rule:
             else "the rule"
         )
 
-    def compiled(self, key: Hashable, call: "Call", build: Callable[[], _C], *others: object) -> _C:
+    def _compiled(
+        self, key: Hashable, call: "Call", build: Callable[[], _C], *others: object
+    ) -> _C:
         """Return what `build` made for this key, unless its trace no longer holds."""
-        variants = self._compiled.setdefault(key, [])
+        variants = self._variants.setdefault(key, [])
         found: _C
         for found, captures in variants:
             if not found.program.guards or found.program.holds_for(call.numbers):
@@ -75,7 +77,7 @@ class Rule:
         variants.append((found, Captures(self.function, *call.constants, *others)))
         return found
 
-    def results(self, arguments: Sequence[Operand], trace: Trace) -> tuple[list[Value], bool]:
+    def _results(self, arguments: Sequence[Operand], trace: Trace) -> tuple[list[Value], bool]:
         """Run the function. Return its values, and whether they came as a sequence."""
         returned = self.function(*arguments)
         is_sequence = isinstance(returned, tuple | list)

@@ -57,7 +57,7 @@ def run(
     backend = grid._backend
     types = out and tuple(field and field.dtype for field in out)
     key = call.kinds, "sparse", grid.ndim, backend.index, steps is None, types, reduce
-    compiled = rule.compiled(
+    compiled = rule._compiled(
         key, call, lambda: _Compiled(rule, call, grid, steps is not None, types, reduce)
     )
 

@@ -42,7 +42,7 @@ class _Compiled:
             compilers.load(backend, units),
             [0] * (3 - rank) + program.radii,
             program.is_star,
-            program.is_pointwise,
+            [[0] * (3 - rank) + radii for radii in program.input_radii],
             feeders,
             [NUMBER_TYPES.index(dtype.name) for dtype in form.outputs],
             self.traced.fold_name,
@@ -188,7 +188,7 @@ def stencil(
         None if given is None else tuple([a if a is None else type_name(a.dtype) for a in given])
     )
     key = call.kinds, len(shape), backend.index, steps is None, fuses, types, reduce
-    compiled = rule.compiled(
+    compiled = rule._compiled(
         key, call, lambda: _Compiled(rule, call, backend, steps, fuses, types, reduce)
     )
     points = (

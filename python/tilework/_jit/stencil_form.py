@@ -44,7 +44,7 @@ def traced(
     inputs = call.array_kinds()
     evolving = [k for k, (_, is_fixed) in enumerate(inputs) if is_stepping and not is_fixed]
     with tracing(rank, call.numbers) as trace:
-        results, is_sequence = rule.results(call.stand_ins(trace), trace)
+        results, is_sequence = rule._results(call.stand_ins(trace), trace)
     count = len(results) - (reduce is not None)
     if count < len(evolving):
         raise ValueError(

@@ -20,6 +20,7 @@ struct StencilInput {
   std::optional<NumberType> type;  // It is empty unless the cells are numbers.
   Bytes outside;
   Boundaries<3> boundary;
+  std::optional<Reach> reach = {};  // How far the rule really reads it, where that is known.
 };
 
 struct StencilOutput {

@@ -79,8 +79,10 @@ void apply_rule(VectorBytes<Bytes> vector, const RowSegment& segment, Ints<K...>
 
 template <class Pass>
 void sweep_row(const RowSegment& segment) {
+  // The sums of several outputs overlap as they are, and interleaving them would spill registers.
   const auto loop = [&](auto vector) {
-    apply_rule<Pass>(vector, segment, Upto<Pass::kInputs>{}, Upto<Pass::kOutputs>{});
+    using Vector = std::conditional_t<(Pass::kOutputs > 2), VectorBytes<0>, decltype(vector)>;
+    apply_rule<Pass>(Vector{}, segment, Upto<Pass::kInputs>{}, Upto<Pass::kOutputs>{});
   };
   if constexpr (Pass::reach().taps() > kMaxShortTaps) {
     vectorised_long(loop, segment.count);

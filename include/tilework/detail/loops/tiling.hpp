@@ -39,7 +39,8 @@ Tiling tiles_with_halo(const Device& device, const Box<3>& range, const Index<3>
 /// Chooses the CPU's cache blocking for one sweep. Rows are long, and each plane has few enough of
 /// them that the planes of a window stay in cache. The tiles do not depend on the number of
 /// threads.
-Tiling sweep_tiles(const Box<3>& range, const Reach& reach, std::int64_t cell_bytes);
+Tiling sweep_tiles(const Box<3>& range, const Reach& reach, std::int64_t cell_bytes,
+                   std::int64_t max_cells);
 
 /// Chooses the CPU's tiles for temporal blocking, such that two copies of a tile and its margin
 /// stay in cache.
