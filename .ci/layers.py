@@ -15,7 +15,7 @@ USES = {
     "distributed": ["histogram", "sparse"],
     "jit": ["histogram", "sparse"],
     "mpi": ["core"],
-    "jobs": ["io", "histogram"],
+    "jobs": ["io", "fft", "histogram"],
     "radio/gridding": ["loops", "fft"],
     "radio/imaging": ["radio/gridding", "histogram"],
     "radio/deconvolution": ["radio/imaging"],

@@ -1,6 +1,5 @@
 #include "commands.hpp"
 #include "report.hpp"
-#include "tilework/fft.hpp"
 
 namespace tilework::cli {
 
@@ -26,16 +25,14 @@ void run_devices(bool json) {
     print_row(device_name(device), "{}, {} available{}", device.description(),
               detail::format_bytes(static_cast<double>(memory)), is_best ? " (default)" : "");
   }
-  const std::string missing = best.is_cpu() ? "" : why_no_gpu_fft();
+  const auto missing = best.is_cuda() ? missing_gpu_libraries() : std::vector<std::string>{};
   if (json) {
-    print_json({{"devices", list},
-                {"why_no_gpu", best.is_cpu() ? Json(why_no_gpu) : Json()},
-                {"missing", missing.empty() ? Json() : Json(missing)}});
-  } else if (!missing.empty()) {
-    print_row("missing", "{}", missing);
-  } else if (best.is_cpu()) {
-    print_row("no GPU", "{}", why_no_gpu);
+    return print_json({{"devices", list},
+                       {"why_no_gpu", best.is_cpu() ? Json(why_no_gpu) : Json()},
+                       {"missing", missing}});
   }
+  for (const std::string& each : missing) print_row("missing", "{}", each);
+  if (best.is_cpu()) print_row("no GPU", "{}", why_no_gpu);
 }
 
 }  // namespace tilework::cli

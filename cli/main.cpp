@@ -208,7 +208,7 @@ int run(int argc, char** argv) {
           image_job.read.threads =
               common.threads() > 0 ? common.threads() : all_ranks.cpu().threads();
           if (image->parsed())
-            run_image([&] { return common.device(all_ranks); }, image_job, common.json());
+            run_image([&] { return common.fft_device(all_ranks); }, image_job, common.json());
           if (tortuosity->parsed())
             run_tortuosity(common.device(all_ranks), tortuosity_job, is_all_axes, common.json());
         });
@@ -217,9 +217,9 @@ int run(int argc, char** argv) {
   if (selfcal->parsed()) {
     selfcal_job.image.history = command_line(arguments);
     selfcal_job.image.read.threads = common.threads();
-    run_selfcal([&] { return common.device(); }, selfcal_job, common.json());
+    run_selfcal([&] { return common.fft_device(); }, selfcal_job, common.json());
   }
-  if (predict->parsed()) run_predict(common.device(), predict_job, common.json());
+  if (predict->parsed()) run_predict(common.fft_device(), predict_job, common.json());
   if (simulate->parsed()) run_simulate(common.device(), simulate_job, common.json());
   if (histogram->parsed()) run_histogram(common.device(), histogram_job, common.json());
   if (compress->parsed()) run_compress(common.device(), compress_job, common.json());

@@ -3,7 +3,9 @@
 
 #include <CLI/CLI.hpp>
 
+#include "terminal.hpp"
 #include "text.hpp"
+#include "tilework/fft.hpp"
 
 namespace tilework::cli {
 
@@ -77,6 +79,14 @@ class CommonOptions {
     // If there is no usable GPU, Device::cuda() throws an Error that gives the reason.
     if (kind_ == "cuda" && device.is_cpu()) return Device::cuda();
     return device.is_cpu() && threads_ > 0 ? Device::cpu(threads_) : device;
+  }
+
+  /// The same for a job with FFTs. Unless a GPU was asked for, one without cuFFT is passed over.
+  Device fft_device(const Ranks& ranks = {}) const {
+    const Device chosen = device(ranks);
+    if (chosen.is_cpu() || index_ || kind_ == "cuda" || why_no_gpu_fft().empty()) return chosen;
+    print_message("warning", "using the CPU, because " + why_no_gpu_fft());
+    return threads_ > 0 ? Device::cpu(threads_) : ranks.cpu();
   }
 
   int threads() const { return threads_; }

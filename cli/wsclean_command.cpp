@@ -26,7 +26,8 @@ int run_wsclean(const std::vector<std::string>& arguments) {
 
   WscleanJob& job = command.job;
   job.history = command_line(arguments);
-  const WscleanReport report = with_progress(wsclean_job_on, [&] { return common.device(); }, job);
+  const WscleanReport report =
+      with_progress(wsclean_job_on, [&] { return common.fft_device(); }, job);
   for (const std::string& warning : report.warnings) print_message("warning", warning);
   if (command.is_quiet) return 0;
   if (const std::optional<ImageReport>& image = report.image) {

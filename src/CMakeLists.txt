@@ -50,7 +50,10 @@ target_link_libraries(tilework_tilework PRIVATE hwy::hwy ${CMAKE_DL_LIBS})
 # These let a user's rule be a lambda, and call std::max or index a std::array.
 target_compile_options(tilework_tilework INTERFACE
                        "$<$<COMPILE_LANG_AND_ID:CUDA,NVIDIA>:--extended-lambda;--expt-relaxed-constexpr>")
-if(NOT TILEWORK_HAS_CUDA)
+if(TILEWORK_HAS_CUDA)
+  cmake_path(GET CUDA_cudart_static_LIBRARY PARENT_PATH libraries)
+  target_compile_definitions(tilework_tilework PRIVATE TILEWORK_CUDA_LIBRARIES="${libraries}")
+else()
   tilework_sources(tilework_tilework core SOURCES cuda_absent.cpp)
 endif()
 
@@ -64,11 +67,6 @@ if(TILEWORK_FFT)
   tilework_library(fft)
   tilework_sources(tilework_fft fft SOURCES fft.cpp fftw.cpp CUDA cufft.cu)
   target_link_libraries(tilework_fft PUBLIC tilework::tilework PRIVATE PkgConfig::tilework_fftw)
-  if(TILEWORK_HAS_CUDA)
-    cmake_path(GET CUDA_cufft_LIBRARY PARENT_PATH libraries)
-    set_source_files_properties(fft/cufft.cu PROPERTIES
-                                COMPILE_DEFINITIONS TILEWORK_CUDA_LIBRARIES="${libraries}")
-  endif()
 
   tilework_library(imaging)
   tilework_sources(tilework_imaging radio/gridding/wstacking
@@ -121,7 +119,8 @@ endif()
 
 if(TILEWORK_FFT AND TILEWORK_IO)
   tilework_library(jobs)
-  tilework_sources(tilework_jobs jobs SOURCES file_chunks.cpp histogram_file.cpp job.cpp)
+  tilework_sources(tilework_jobs jobs SOURCES file_chunks.cpp histogram_file.cpp job.cpp
+                                            libraries.cpp)
   tilework_sources(tilework_jobs radio/jobs
     SOURCES batches.cpp clean_setup.cpp image_checks.cpp image_file.cpp image_outputs.cpp image_plane.cpp
             memory_plan.cpp model_parts.cpp predict_file.cpp prediction.cpp

@@ -3,6 +3,7 @@
 #include <chrono>
 
 #include "tilework/core/number_types.hpp"
+#include "tilework/fft.hpp"
 
 namespace tilework::python {
 namespace {
@@ -159,6 +160,7 @@ void bind_arrays(nb::module_& module) {
           [](const Target& target) { target.device.release_cached_memory(); }, ReleaseGil());
   module.def("upload", upload, "target"_a, "array"_a);
   module.def("download", download, "target"_a, "array"_a);
+  module.def("why_no_gpu_fft", why_no_gpu_fft);
   module.def("devices", [] {
     std::vector<std::string> names;
     for (const Device& device : Device::all()) names.push_back(detail::concat(device));

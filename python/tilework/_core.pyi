@@ -28,6 +28,7 @@ class Target:
 
 def upload(target: Target, array: Array) -> object: ...
 def download(target: Target, array: Array) -> NDArray[numpy.float64]: ...
+def why_no_gpu_fft() -> str: ...
 def devices() -> list[str]: ...
 def wavelet(target: Target, volume: Array, out: Array | None, is_forward: bool) -> object: ...
 def compress(
@@ -380,7 +381,7 @@ class Stencil:
         units: Sequence[Unit],
         radii: Sequence[int],
         is_star: bool,
-        is_pointwise: Sequence[bool],
+        input_radii: Sequence[Sequence[int]],
         feeders: Sequence[int],
         output_types: Sequence[int],
         fold: tuple[str, int] | None,

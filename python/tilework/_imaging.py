@@ -33,6 +33,9 @@ def backend_for(device: object, home: Backend) -> Backend:
         return home
     if home.index >= 0:
         raise ValueError(f"device is {device!r}; expected that of the arrays, {home}")
+    if str(device).lower() == "auto" and (missing := _core.why_no_gpu_fft()):
+        warnings.warn(f"using the CPU, because {missing}", stacklevel=3)
+        return home
     return Backend(index=index_of_device(device))
 
 

@@ -2,8 +2,10 @@
 
 #include "core/cuda_runtime.hpp"
 
+#include <dlfcn.h>
 #include <nvtx3/nvToolsExt.h>
 
+#include <cstdlib>
 #include <limits>
 #include <map>
 #include <mutex>
@@ -208,6 +210,22 @@ void set_zero(const Device& device, void* data, std::int64_t bytes) {
 void copy(const Device& device, const void* source, void* target, std::int64_t bytes) {
   const Current current(device);
   check(cudaMemcpyAsync(target, source, bytes, cudaMemcpyDefault, device.stream()), "copying");
+}
+
+// The Python package's RPATH names NVIDIA's wheels.
+void* open_shared_library(const std::string& name) {
+  void* found = dlopen(name.c_str(), RTLD_LAZY);
+  const char* home = std::getenv("CUDA_HOME");  // NOLINT(concurrency-mt-unsafe): nothing sets it.
+  if (found == nullptr && home != nullptr)
+    found = dlopen(concat(home, "/lib64/", name).c_str(), RTLD_LAZY);
+  return found != nullptr ? found : dlopen((TILEWORK_CUDA_LIBRARIES "/" + name).c_str(), RTLD_LAZY);
+}
+
+std::string why_no_nvrtc() {
+  const std::string name = concat("libnvrtc.so.", CUDART_VERSION / 1000);
+  if (open_shared_library(name) != nullptr) return "";
+  return concat("rules from Python need NVRTC on a GPU, and ", name,
+                " was not found; pip install 'tilework[cuda]', or set CUDA_HOME");
 }
 
 }  // namespace tilework::detail::cuda

@@ -9,21 +9,15 @@
 #include <type_traits>
 #include <vector>
 
+#include "core/cuda_runtime.hpp"
 #include "fft/backends.hpp"
 #include "tilework/detail/core/launch.cuh"
 
 namespace tilework::detail {
 namespace {
 
-// Returns null if cuFFT is neither where the system looks nor in the toolkit that this was built
-// with.
 void* cufft_library() {
-  static void* const library = [] {
-    const std::string name = concat("libcufft.so.", CUFFT_VER_MAJOR);
-    void* found = dlopen(name.c_str(), RTLD_LAZY);
-    return found != nullptr ? found
-                            : dlopen((TILEWORK_CUDA_LIBRARIES "/" + name).c_str(), RTLD_LAZY);
-  }();
+  static void* const library = cuda::open_shared_library(concat("libcufft.so.", CUFFT_VER_MAJOR));
   return library;
 }
 
@@ -177,5 +171,5 @@ template void fft_cuda(View<std::complex<double>, 2>, FftDirection);
 std::string tilework::why_no_gpu_fft() {
   if (detail::cufft_library() != nullptr) return "";
   return detail::concat("imaging and FFTs on a GPU need cuFFT, and libcufft.so.", CUFFT_VER_MAJOR,
-                        " was not found; add its folder to LD_LIBRARY_PATH, or use the CPU");
+                        " was not found; pip install 'tilework[cuda]', or set CUDA_HOME");
 }
