@@ -1,9 +1,10 @@
 cmake_minimum_required(VERSION 3.25)
-project(tilework VERSION 0.1.0 LANGUAGES CXX
+project(tilework VERSION 0.2.0 LANGUAGES CXX
         DESCRIPTION "Fills, steps and stores scientific grids on GPUs and CPUs")
 
 set(TILEWORK_CUDA AUTO CACHE STRING "Build the GPU path: ON, OFF, or AUTO if there is a toolkit")
 set_property(CACHE TILEWORK_CUDA PROPERTY STRINGS AUTO ON OFF)
+option(TILEWORK_NEEDS_GPU "With TILEWORK_CUDA=AUTO, build the GPU path only if a GPU is present" OFF)
 set(TILEWORK_CASACORE AUTO CACHE STRING "Read Measurement Sets: ON, OFF, or AUTO if there is casacore")
 set_property(CACHE TILEWORK_CASACORE PROPERTY STRINGS AUTO ON OFF)
 set(TILEWORK_MPI AUTO CACHE STRING "Build tilework::mpi: ON, OFF, or AUTO if there is MPI")

@@ -4,6 +4,7 @@
 #   make demo      simulates an observation, images and cleans it, into build/demo/
 #   make examples  runs the heat, wave and spots examples, into build/demo/
 #   make test      builds and runs every test
+#   make wheel     a self-contained Python wheel, in dist/
 #   make packages  only installs those, as `pip install .` needs
 #   make install   installs under PREFIX
 #
@@ -14,17 +15,20 @@ PREFIX ?= /usr/local
 JOBS ?= $(shell nproc)
 PYTHON ?= /usr/bin/python3
 CMAKE_FLAGS ?=
+# Machine code also runs on the later cards of its major version, and the last has PTX for new ones.
+WHEEL_GPUS ?= 75-real;80-real;90-real;100-real;120
 
 PACKAGES := g++ cmake ninja-build pkg-config libhwy-dev libfftw3-dev libcfitsio-dev libpng-dev \
             libstb-dev zlib1g-dev libcli11-dev libfmt-dev nlohmann-json3-dev \
-            libbenchmark-dev libtiff-dev casacore-dev libboost-dev libzfp-dev
+            libtiff-dev casacore-dev libboost-dev
+BENCH_PACKAGES := libbenchmark-dev libzfp-dev
 # Debian 13 has no segyio, with which some tests read what we write.
 TEST_PACKAGES := libgtest-dev libgmock-dev librapidcheck-dev python3-pytest python3-astropy \
                  python3-pil python3-scipy optional:python3-segyio python3-tifffile python3-casacore wsclean hdf5-tools \
                  python3-dev python3-venv libopenmpi-dev openmpi-bin time
 
-CONFIGURE = cmake -S . -B $(BUILD) -G Ninja -DTILEWORK_BENCH=ON -DTILEWORK_EXAMPLES=ON \
-            -DTILEWORK_UNITY=ON $(CMAKE_FLAGS)
+CONFIGURE = cmake -S . -B $(BUILD) -G Ninja -DTILEWORK_EXAMPLES=ON -DTILEWORK_UNITY=ON
+WITH_ALL = -DTILEWORK_BENCH=ON -DTILEWORK_NEEDS_GPU=OFF
 COMPILE = cmake --build $(BUILD) --parallel $(JOBS)
 
 # A radio galaxy with two lobes, a faint halo, and some point sources.
@@ -35,7 +39,7 @@ DEMO_SKY := --source=0deg,0deg,0.1,0 --source=3arcmin,150arcsec,1,-0.8 \
             --gaussian=85arcsec,36arcsec,0.06,8arcsec,6arcsec,0deg,-0.6 \
             --gaussian=150arcsec,-3arcmin,0.15,80arcsec,80arcsec,0deg,-1.3
 
-.PHONY: all packages configure demo examples test install clean
+.PHONY: all packages configure demo examples test wheel install clean
 .NOTPARALLEL:
 
 all: configure
@@ -45,10 +49,12 @@ packages:
 	@scripts/install-packages $(PACKAGES) python3-dev python3-venv
 
 configure:
-	@scripts/install-packages $(PACKAGES)
-	$(CONFIGURE)
+	@scripts/install-packages $(PACKAGES) $(BENCH_PACKAGES)
+	$(CONFIGURE) $(WITH_ALL) $(CMAKE_FLAGS)
 
-demo: configure
+demo:
+	@scripts/install-packages $(PACKAGES)
+	$(CONFIGURE) -DTILEWORK_NEEDS_GPU=ON $(CMAKE_FLAGS)
 	$(COMPILE) --target tilework_cli
 	@mkdir -p $(BUILD)/demo
 	$(BUILD)/tilework simulate -o $(BUILD)/demo/obs.uvfits --channels 8 --bandwidth 0.5 --noise 0.02 \
@@ -64,12 +70,21 @@ examples: configure
 	$(BUILD)/spots $(BUILD)/demo/spots.png
 
 test:
-	@scripts/install-packages $(PACKAGES) $(TEST_PACKAGES)
-	$(CONFIGURE) -DTILEWORK_TESTS=ON -DPython3_EXECUTABLE=$(PYTHON)
+	@scripts/install-packages $(PACKAGES) $(BENCH_PACKAGES) $(TEST_PACKAGES)
+	$(CONFIGURE) $(WITH_ALL) $(CMAKE_FLAGS) -DTILEWORK_TESTS=ON -DPython3_EXECUTABLE=$(PYTHON)
 	$(COMPILE)
 	$(if $(TILEWORK_DATA),TILEWORK_DATA="$$(realpath -m "$$TILEWORK_DATA")") \
 	  ctest --test-dir $(BUILD) --output-on-failure --no-tests=error
 	@[ -n "$$TILEWORK_DATA" ] || echo "TILEWORK_DATA is not set, so real data were skipped."
+
+wheel: packages
+	$(PYTHON) -m venv --clear $(BUILD)/wheel/tools
+	$(BUILD)/wheel/tools/bin/pip install --quiet -r scripts/wheel-requirements.txt
+	rm -f $(BUILD)/wheel/*.whl
+	CUDAARCHS="$(WHEEL_GPUS)" CMAKE_ARGS="-DTILEWORK_CASACORE=ON $(CMAKE_FLAGS)" \
+	  CMAKE_BUILD_PARALLEL_LEVEL=$(JOBS) $(BUILD)/wheel/tools/bin/pip wheel . --verbose --no-deps \
+	  --no-build-isolation --config-settings=build-dir=$(BUILD)/wheel/build --wheel-dir $(BUILD)/wheel
+	$(BUILD)/wheel/tools/bin/python scripts/bundle_wheel.py $(BUILD)/wheel/*.whl dist
 
 install: configure
 	$(COMPILE) --target tilework_cli

@@ -1,7 +1,21 @@
 # Sets TILEWORK_HAS_CUDA, and picks the GPU architectures.
 
+execute_process(COMMAND nvidia-smi --query-gpu=compute_cap --format=csv,noheader
+                OUTPUT_VARIABLE cards ERROR_QUIET RESULT_VARIABLE failed)
+if(failed)
+  set(cards "")
+endif()
+set(has_architectures OFF)
+if(DEFINED CMAKE_CUDA_ARCHITECTURES OR DEFINED ENV{CUDAARCHS})
+  set(has_architectures ON)
+endif()
+
 set(TILEWORK_HAS_CUDA OFF)
 if(TILEWORK_CUDA STREQUAL "AUTO")
+  if(TILEWORK_NEEDS_GPU AND NOT cards AND NOT has_architectures)
+    message(STATUS "tilework: building for the CPU alone, as there is no GPU here (`make` builds for one)")
+    return()
+  endif()
   include(CheckLanguage)
   check_language(CUDA)
   if(CMAKE_CUDA_COMPILER)
@@ -19,13 +33,8 @@ if(NOT TILEWORK_HAS_CUDA)
 endif()
 
 find_package(CUDAToolkit 12 REQUIRED)
-if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
+if(NOT has_architectures)
   include(${CMAKE_CURRENT_LIST_DIR}/architectures.cmake)
-  execute_process(COMMAND nvidia-smi --query-gpu=compute_cap --format=csv,noheader
-                  OUTPUT_VARIABLE cards ERROR_QUIET RESULT_VARIABLE failed)
-  if(failed)
-    set(cards "")
-  endif()
   set(nvcc ${CUDAToolkit_NVCC_EXECUTABLE})
   if(CMAKE_CUDA_COMPILER)
     set(nvcc ${CMAKE_CUDA_COMPILER})

@@ -1,9 +1,9 @@
-find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module ${SKBUILD_SABI_COMPONENT})
 execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir OUTPUT_VARIABLE nanobind_ROOT
                 OUTPUT_STRIP_TRAILING_WHITESPACE)
 find_package(nanobind CONFIG REQUIRED)
 
-nanobind_add_module(_core NB_SUPPRESS_WARNINGS)
+nanobind_add_module(_core STABLE_ABI NB_SUPPRESS_WARNINGS)
 tilework_settings(_core)
 tilework_sources(_core SOURCES native/arrays.cpp native/codec.cpp native/diffusion.cpp
                                native/filters.cpp native/gridding.cpp native/histograms.cpp native/imaging.cpp
@@ -18,13 +18,15 @@ else()
 endif()
 target_link_options(_core PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/native/exports.map
                                   LINKER:-Bsymbolic)
-# The RPATH keeps the build's paths to libraries, and finds cuFFT in NVIDIA's wheels.
-set_target_properties(_core PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON
-                      INSTALL_RPATH "$ORIGIN/../nvidia/cu13/lib;$ORIGIN/../nvidia/cufft/lib")
-
 if(SKBUILD)
-  install(TARGETS _core LIBRARY DESTINATION tilework)
+  # The RPATH keeps the build's paths to libraries, and finds cuFFT and NVRTC in NVIDIA's wheels.
+  set(nvidia cu13 cufft cuda_nvrtc)
+  list(TRANSFORM nvidia REPLACE ".+" "$ORIGIN/../nvidia/\\0/lib")
+  set_target_properties(_core tilework_cli PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON
+                                                      INSTALL_RPATH "${nvidia}")
+  set_target_properties(tilework_cli PROPERTIES OUTPUT_NAME tilework-command)
+  install(TARGETS _core tilework_cli DESTINATION tilework)
   install(DIRECTORY ../include DESTINATION tilework) # Rules are compiled against these headers.
-  install(TARGETS tilework_cli RUNTIME DESTINATION ${SKBUILD_SCRIPTS_DIR})
+  install(PROGRAMS launcher.py DESTINATION ${SKBUILD_SCRIPTS_DIR} RENAME tilework)
   install(PROGRAMS ../cli/tilework-wsclean DESTINATION ${SKBUILD_SCRIPTS_DIR})
 endif()
