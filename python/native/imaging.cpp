@@ -192,7 +192,7 @@ nb::object described(const std::optional<CleanSummary>& clean) {
   return nb::make_tuple(clean->iterations, clean->model_flux, clean->residual_peak,
                         clean->residual_rms, std::string(name_of(clean->stop)), clean->noise,
                         clean->expected_noise, clean->scatter_noise, clean->scales, clean->terms,
-                        cycles);
+                        clean->auto_mask, cycles);
 }
 
 nb::dict described(const ImageReport& report) {

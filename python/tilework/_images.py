@@ -60,6 +60,8 @@ class CleanReport(NamedTuple):
         The FWHMs in pixels of the components, from 0 for points.
     terms : int
         The number of terms in the spectral fit, or 0 if there is none.
+    auto_mask : float
+        The level of the automatic mask over the noise, as given or chosen.
     cycles : list of MajorCycle
         Each major cycle that was run.
     """
@@ -74,6 +76,7 @@ class CleanReport(NamedTuple):
     scatter_noise: float
     scales: list[float]
     terms: int
+    auto_mask: float
     cycles: list[MajorCycle]
 
 

@@ -233,6 +233,7 @@ def test_clean_is_the_same_from_the_command_a_file_and_arrays(simulated, tmp_pat
         assert made.spectral_index.shape == (64, 64)
         assert made.frequencies == pytest.approx([report["frequency_hz"]])
         assert (made.clean.stop, made.clean.terms) == (report["clean"]["stop"], 2)
+        assert made.clean.auto_mask == report["clean"]["auto_mask"]
         assert made.clean.cycles[-1].iterations == made.iterations
 
 
