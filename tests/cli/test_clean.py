@@ -141,6 +141,17 @@ def test_a_sparse_arrays_wide_field_is_not_cleaned_below_the_noise(on_device):
     assert clean["model_flux"] == pytest.approx(1, abs=3 * clean["expected_noise"])
 
 
+@pytest.mark.usefixtures("with_casacore")
+@pytest.mark.parametrize("track", ["--antennas 6 --times 3", "--antennas 5 --times 16"])
+def test_a_few_samples_get_a_field_that_they_can_fill(on_device, track):
+    sky = "--channels 1 --noise 0.02 --source 0deg,0deg,1"
+    on_device.report("simulate", "-o", "obs.ms", *track.split(), *sky.split())
+    report = on_device.image("obs.ms", "--clean")[0]
+    assert report["size"] <= 416
+    assert report["clean"]["model_flux"] == pytest.approx(1, abs=0.03)
+    assert report["clean"]["noise"] < 1.5 * report["clean"]["expected_noise"]
+
+
 def test_a_mask_gives_the_geometry_and_a_model_is_taken_up(on_device):
     simulate(on_device)
     first, image = on_device.image("obs.uvfits", *FIELD, "--niter", 40, "--circular-beam")
@@ -212,7 +223,7 @@ def test_one_wild_baseline_does_not_change_the_field(tilework):
 
 @pytest.mark.usefixtures("with_casacore")
 def test_the_field_is_the_primary_beam_and_stays_above_the_horizon(tilework, ovro_lwa):
-    tilework.report("simulate", "-o", "obs.ms", "--antennas", 8, "--times", 4, "--channels", 1)
+    tilework.report("simulate", "-o", "obs.ms", "--antennas", 36, "--times", 20, "--channels", 1)
     size, cell, _ = field_of(tilework, "obs.ms")
     assert size * cell == pytest.approx(1.5 * 1.2 * (0.2141 / 12) * 206265, rel=0.03)
     assert np.isnan(field_of(tilework, ovro_lwa)[2]).mean() < 0.25

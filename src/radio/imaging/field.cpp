@@ -20,6 +20,10 @@ constexpr double kPrimaryBeams = 1.5;
 // Without a primary beam that an image can hold, it is this many of the widest fringes.
 constexpr double kWidestFringes = 4;
 
+// The side is at most this times the root of the number of samples. In a wider field, too many of
+// the PSF's far sidelobes are high enough to pass for sources.
+constexpr double kSideOverRootOfSamples = 32;
+
 constexpr std::int64_t kMinSize = 128;
 constexpr std::int64_t kMaxSizeWithoutDish = 2048;
 
@@ -77,8 +81,13 @@ BaselineRange BaselineCounts::robust_range(const Ranks& ranks) const {
   return {edge(last_bin(counts, -1, 106, 0.3, 0.01)), edge(longest + 1)};
 }
 
-Geometry choose_field(const BaselineRange& baselines, double dish, Geometry wanted,
-                      std::int64_t max_size) {
+std::int64_t BaselineCounts::total(const Ranks& ranks) const {
+  return ranks.reduce(std::accumulate(counts_.begin(), counts_.end(), std::int64_t{0}),
+                      sum<std::int64_t>);
+}
+
+Geometry choose_field(const BaselineRange& baselines, std::int64_t samples, double dish,
+                      Geometry wanted, std::int64_t max_size) {
   Geometry chosen = choose_geometry(baselines, {1, wanted.cell});
   if (wanted.size > 0) return {wanted.size, chosen.cell};
   constexpr double kWholeSky = 2;
@@ -86,7 +95,8 @@ Geometry choose_field(const BaselineRange& baselines, double dish, Geometry want
       dish > 0 ? min(kPrimaryBeams * 1.2 / dish, kWholeSky) / chosen.cell : HUGE_VAL;
   const double fringes = min(kWidestFringes / baselines.shortest, kWholeSky) / chosen.cell;
   const double pixels =
-      beam < 4 * static_cast<double>(max_size) ? beam : min(fringes, kMaxSizeWithoutDish);
+      min(beam < 4 * static_cast<double>(max_size) ? beam : min(fringes, kMaxSizeWithoutDish),
+          kSideOverRootOfSamples * std::sqrt(static_cast<double>(samples)));
   chosen.size = min(round_up<std::int64_t>(std::llround(max(pixels, kMinSize)), 32), max_size);
   if (static_cast<double>(chosen.size) * chosen.cell <= kWholeSky) return chosen;
   if (wanted.cell > 0)

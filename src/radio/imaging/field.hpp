@@ -15,13 +15,16 @@ class BaselineCounts {
   /// Returns the range of all the ranks' baselines, without a few that lie far from the rest.
   BaselineRange robust_range(const Ranks& ranks) const;
 
+  /// Returns the number of all the ranks' samples.
+  std::int64_t total(const Ranks& ranks) const;
+
  private:
   std::vector<std::int64_t> counts_;
 };
 
 /// Fills in the members of `wanted` that are zero. `dish` is the dishes' diameter in wavelengths,
 /// or zero if it is unknown.
-Geometry choose_field(const BaselineRange& baselines, double dish, Geometry wanted,
-                      std::int64_t max_size);
+Geometry choose_field(const BaselineRange& baselines, std::int64_t samples, double dish,
+                      Geometry wanted, std::int64_t max_size);
 
 }  // namespace tilework::detail

@@ -280,7 +280,8 @@ class Imaging {
     naming_input(job_, [&] {
       report_.geometry =
           job_.chooses_field
-              ? choose_field(counts.robust_range(job_.ranks), dish_, job_.geometry, max_side_)
+              ? choose_field(counts.robust_range(job_.ranks), counts.total(job_.ranks), dish_,
+                             job_.geometry, max_side_)
               : choose_geometry(job_.ranks.reduce(baselines, sum<BaselineRange>), job_.geometry);
     });
     const auto [width, cell] = report_.geometry;
