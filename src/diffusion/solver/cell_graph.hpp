@@ -20,8 +20,8 @@ struct Contacts {
 
   std::uint32_t bits;  // They are as wide as a float, so that a sweep vectorises without copies.
 
-  TW_FN int is_open(int face) const { return bits >> face & 1; }
-  TW_FN int is_fixed(int face) const { return bits >> (kFaces + face) & 1; }
+  TW_FN int is_open(int face) const { return static_cast<int>(bits >> face & 1); }
+  TW_FN int is_fixed(int face) const { return static_cast<int>(bits >> (kFaces + face) & 1); }
   TW_FN bool has_fixed() const { return (bits & ~kOwn) >> kFaces != 0; }
   TW_FN bool is_own() const { return (bits & kOwn) != 0; }
 
