@@ -152,6 +152,17 @@ def test_a_few_samples_get_a_field_that_they_can_fill(on_device, track):
     assert report["clean"]["noise"] < 1.5 * report["clean"]["expected_noise"]
 
 
+def test_sidelobes_that_the_w_term_moves_are_not_taken_for_sources(on_device):
+    track = "--antennas 5 --times 16 --channels 1 --noise 0.02 --source 0.1deg,0.05deg,1"
+    on_device.report("simulate", "-o", "obs.uvfits", *track.split())
+    on_device.image("obs.uvfits", "--size", 768, "--clean")
+    model = read(on_device, "sky-model.fits")
+    y, x = np.unravel_index(model.argmax(), model.shape)
+    source = model[y - 6 : y + 7, x - 6 : x + 7]
+    assert source.sum() == pytest.approx(1, abs=0.015)
+    assert abs(model).sum() - abs(source).sum() < 0.02
+
+
 def test_a_mask_gives_the_geometry_and_a_model_is_taken_up(on_device):
     simulate(on_device)
     first, image = on_device.image("obs.uvfits", *FIELD, "--niter", 40, "--circular-beam")

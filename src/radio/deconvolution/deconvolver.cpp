@@ -218,10 +218,10 @@ Deconvolver::Outcome Deconvolver::run(const View<const double, 3>& residuals, co
     const float peak = ranking.peak();
     if (outcome.iterations == 0) {
       outcome.first_peak = peak * unit_;
-      floor = static_cast<float>(cycle.depth * peak);
+      // Near the noise, the minor cycle's errors are seldom worth a major cycle.
+      const bool is_near_noise = uses_noise && peak < kNearNoise * stop.noise;
+      floor = static_cast<float>(max(is_near_noise ? 0 : cycle.depth, cycle.trusted_depth) * peak);
     }
-    // Near the noise, the minor cycle's errors are too small to be worth a major cycle.
-    if (uses_noise && peak < kNearNoise * stop.noise && outcome.iterations == 0) floor = 0;
     outcome.is_exhausted = peak == 0;
     outcome.is_at_noise = max(stop.masked, stop.unmasked) * stop.noise > stop.threshold;
     const float ceiling =

@@ -27,6 +27,9 @@ class Deconvolver {
     std::int64_t max_iterations = 0;
     double scatter_noise = 0;  // See CleanSummary for these two.
     double expected_noise = 0;
+
+    // It never goes below this fraction, where the flat PSF's errors could pass for sources.
+    double trusted_depth = 0;
   };
 
   struct Outcome {

@@ -59,7 +59,31 @@ struct RatioWhereBright {
   }
 };
 
+struct TrustedDepth {
+  View<const double, 2> psf;
+  View<const double, 3> flat_psfs;
+  int moments;
+
+  TW_FN double operator()(std::int64_t row, std::int64_t column) const {
+    const std::int64_t y = row - psf.shape(0) / 2;
+    const std::int64_t x = column - psf.shape(1) / 2;
+    double flat = 0;
+    for (int plane = 0; plane < flat_psfs.shape(0); plane += moments) {
+      flat += flat_psfs(plane, y < 0 ? -y : y, (y < 0 ? -x : x) + psf.shape(1) - 1);
+    }
+    const double error = psf(row, column) - flat;
+    if (std::isnan(error)) return 0;
+    // In the main lobe, a pixel may well be as high as the peak.
+    return std::fabs(error) / max(1 - (error < 0 ? -flat : flat), 0.25);
+  }
+};
+
 }  // namespace
+
+double trusted_depth(const View<const double, 2>& psf, const View<const double, 3>& flat_psfs,
+                     int moments) {
+  return reduce(psf.device(), psf.shape(), TrustedDepth{psf, flat_psfs, moments}, maximum<double>);
+}
 
 ImageStatistics statistics_of(const Ranks& ranks, const View<const double, 2>& image) {
   return ranks.gather(
