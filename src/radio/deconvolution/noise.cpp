@@ -3,6 +3,7 @@
 #include "radio/deconvolution/noise.hpp"
 
 #include <algorithm>
+#include <span>
 
 #include "tilework/loops.hpp"
 
@@ -42,10 +43,33 @@ struct ReadMean {
   }
 };
 
-double median_of(std::vector<double>& values) {
-  const auto middle = values.begin() + std::ssize(values) / 2;
-  std::nth_element(values.begin(), middle, values.end());
-  return *middle;
+double value_of_rank(std::span<double> values, std::int64_t rank) {
+  std::nth_element(values.begin(), values.begin() + rank, values.end());
+  return values[rank];
+}
+
+// This is Floyd and Rivest's selection. Two of a few values nearly always bracket the median, and
+// the rest are then compared with those two without a branch.
+double median_of(std::span<double> values) {
+  constexpr std::int64_t kFew = 1024;
+  constexpr std::int64_t kMargin = 64;  // It is four standard deviations of the median's rank.
+  const std::int64_t count = std::ssize(values);
+  if (count < 4 * kFew) return value_of_rank(values, count / 2);
+  std::vector<double> few(kFew);
+  for (std::int64_t k = 0; k < kFew; ++k) few[k] = values[mix(k) % count];
+  const double low = value_of_rank(few, kFew / 2 - kMargin);
+  const double high = value_of_rank(few, kFew / 2 + kMargin);
+  std::int64_t rank = count / 2;
+  std::int64_t inside = 0;
+  for (double& value : values) {
+    const int is_below = static_cast<int>(value < low);
+    const int is_inside = static_cast<int>(value <= high) - is_below;
+    std::swap(value, values[inside]);
+    rank -= is_below;
+    inside += is_inside;
+  }
+  if (rank < 0 || rank >= inside) return value_of_rank(values, count / 2);
+  return value_of_rank(values.first(inside), rank);
 }
 
 template <class Read>

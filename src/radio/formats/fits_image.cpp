@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "core/units.hpp"
+#include "io/flush.hpp"
 #include "io/image_writers.hpp"
 #include "radio/formats/dates.hpp"
 #include "radio/formats/fits_coordinates.hpp"
@@ -13,6 +14,8 @@
 namespace tilework {
 namespace detail {
 namespace {
+
+constexpr std::int64_t kPixelsInFlush = 1 << 21;
 
 // Returns the frequency step. A lone channel never gives zero, which would make the WCS singular.
 double step_of(const std::vector<Channel>& channels) {
@@ -33,7 +36,7 @@ bool are_evenly_spaced(const std::vector<Channel>& channels) {
 }
 
 FitsImageWriter::FitsImageWriter(const StagedFile& staged, Header header)
-    : file_(staged), header_(std::move(header)) {
+    : file_(staged), temporary_(staged.temporary()), header_(std::move(header)) {
   const auto& [geometry, observation, channels, stokes, history, unit, is_double, texts, numbers,
                has_signed_ra] = header_;
   const Index<2> shape = geometry.shape;
@@ -96,6 +99,10 @@ void FitsImageWriter::write(std::int64_t plane, const View<const double, 2>& ima
     for (std::int64_t x = 0; x < image.shape(1); ++x) row[x] = image(y, x);
     file_.call("write the image", fits_write_img_dbl, 1,
                plane * image.size() + y * image.shape(1) + 1, image.shape(1), row.data());
+    unflushed_pixels_ += image.shape(1);
+    if (unflushed_pixels_ < kPixelsInFlush) continue;
+    start_flush(temporary_);
+    unflushed_pixels_ = 0;
   }
   if (std::string_view(header_.unit) != kPerPixel) beams_.at(plane) = beam;
   if (++written_ == beams_.size()) finish();

@@ -29,8 +29,7 @@ class FitsImageWriter {
     bool is_double = false;
     std::vector<std::pair<const char*, std::string>> texts = {};  // These two are further cards.
     std::vector<std::pair<const char*, double>> numbers = {};
-    bool has_signed_ra =
-        false;  // Whether the right ascension is from -180 degrees, and not from 0.
+    bool has_signed_ra = false;  // Whether the right ascension starts at -180 degrees, and not 0.
   };
 
   FitsImageWriter(const StagedFile& staged, Header header);
@@ -46,6 +45,8 @@ class FitsImageWriter {
   void finish();
 
   FitsFile file_;
+  std::filesystem::path temporary_;
+  std::int64_t unflushed_pixels_ = 0;
   Header header_;
   std::vector<std::optional<Beam>> beams_;
   std::size_t written_ = 0;

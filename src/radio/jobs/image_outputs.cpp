@@ -74,7 +74,7 @@ void ImageOutputs::start(std::int64_t snapshot, const FitsImageWriter::Header& h
     of_file.is_double =
         job_.imager.gridder == Gridder::wstack && needs_double(job_.imager.accuracy);
     staged_.emplace_back(name_in(job_, snapshot, path), FileKind::fits_image);
-    files_.push_back({member, std::make_unique<FitsImageWriter>(staged_.back(), of_file), {}});
+    files_.push_back({member, std::make_unique<FitsImageWriter>(staged_.back(), of_file), {}, {}});
   }
 }
 
@@ -83,12 +83,14 @@ void ImageOutputs::write(File& file, std::int64_t number, const Array<double, 2>
   // With both policies, a thread is used if one can be started.
   const auto policy = std::launch::deferred |
                       (fits_is_reentrant() != 0 ? std::launch::async : std::launch::deferred);
-  Array<double, 2> on_host = to_device(Device::cpu(), image);
+  const Index<2> shape = header_.geometry.shape;
   if (file.writing.valid()) file.writing.get();
-  file.writing = std::async(policy, [writer = file.writer.get(), on_host = std::move(on_host),
-                                     shape = header_.geometry.shape, number, beam] {
-    writer->write(number, unless_empty(on_host, shape), beam);
-  });
+  if (!image.empty()) {
+    if (file.on_host.empty()) file.on_host = Array<double, 2>::uninitialized(Device::cpu(), shape);
+    copy(image, file.on_host.view());
+  }
+  file.writing = std::async(policy, &FitsImageWriter::write, file.writer.get(), number,
+                            unless_empty(image.empty() ? image : file.on_host, shape), beam);
 }
 
 void ImageOutputs::add(const PlaneImages& plane) {

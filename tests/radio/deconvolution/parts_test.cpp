@@ -1,5 +1,6 @@
 // Tests the convolutions and the noise map of the minor cycle against their definitions.
 
+#include <algorithm>
 #include <numeric>
 
 #include "radio/deconvolution/convolver.hpp"
@@ -117,6 +118,26 @@ TEST_P(MinorCycle, LocalNoiseCanBeWeakenedAndCanSeeHoles) {
   EXPECT_LT(noise_at({}, {65, 20}), 2);
   EXPECT_NEAR(noise_at({.local_noise_sees_holes = true}, {65, 20}), 6, 1e-3);
   EXPECT_LT(noise_at({.local_noise_sees_holes = true}, {75, 20}), 2);
+}
+
+TEST_P(MinorCycle, TakesTheNoiseFromExactMedians) {
+  const auto median = [](std::vector<double> values) {
+    std::ranges::sort(values);
+    return values[values.size() / 2];
+  };
+  EXPECT_TRUE(rc::check([&] {
+    const std::uint64_t seed = any_between(0, 1000);
+    const std::uint64_t levels = std::uint64_t{1} << any_between(0, 20);  // A few make many ties.
+    std::vector<double> pixels(any_between(1, 10000));
+    for (std::size_t k = 0; k < pixels.size(); ++k) {
+      pixels[k] = static_cast<double>(detail::mix(seed << 32 | k) % levels);
+    }
+    const auto image = to_device(device(), pixels);
+    const double centre = median(pixels);
+    for (double& pixel : pixels) pixel = std::abs(pixel - centre);
+    RC_ASSERT(detail::noise_of(View<const double, 2>(device(), image.data(), {1, image.size()})) ==
+              1.4826 * median(pixels));
+  }));
 }
 
 }  // namespace
