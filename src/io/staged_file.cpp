@@ -127,6 +127,9 @@ void StagedFile::commit() const {
 }
 
 std::vector<fs::path> commit_all(const std::list<StagedFile>& files) {
+  // Some file systems report a full disk only at a flush, and then no file may have been replaced.
+  for (const StagedFile& staged : files)
+    check_write(staged.path(), flush_to_disk(staged.temporary()));
   std::vector<fs::path> names;
   for (const StagedFile& staged : files) {
     staged.commit();
