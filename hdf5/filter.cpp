@@ -4,7 +4,6 @@
 #include <array>
 #include <bit>
 #include <cmath>
-#include <cstdlib>
 #include <cstring>
 #include <memory>
 #include <vector>
@@ -127,17 +126,24 @@ void complete_parameters(const Library& library, Id properties, Id type) {
   library.call("H5Pmodify_filter", properties, kFilterId, flags, numbers.size(), numbers.data());
 }
 
-// HDF5 takes ownership of a chunk's memory, and releases it with free().
+// HDF5 takes ownership of a chunk's memory.
 struct Chunk {
-  explicit Chunk(std::size_t size) : bytes(size), data(std::malloc(size), std::free) {
+  struct Release {
+    const Library* library;
+    void operator()(void* memory) const { library->release(memory); }
+  };
+
+  Chunk(const Library& library, std::size_t size)
+      : bytes(size), data(library.allocate(size), Release{&library}) {
     if (!data) throw std::bad_alloc();
   }
 
   std::size_t bytes;
-  std::unique_ptr<void, decltype(&std::free)> data;
+  std::unique_ptr<void, Release> data;
 };
 
-Chunk encode_chunk(const Parameters& parameters, const void* data, std::size_t bytes) {
+Chunk encode_chunk(const Library& library, const Parameters& parameters, const void* data,
+                   std::size_t bytes) {
   const int each = size_of(parameters.number_type());
   require(static_cast<std::int64_t>(bytes) == parameters.view_of(data).size() * each,
           "a chunk has ", bytes, " bytes, which its shape does not");
@@ -152,19 +158,20 @@ Chunk encode_chunk(const Parameters& parameters, const void* data, std::size_t b
   if (const auto fill = std::bit_cast<double>(parameters.fill); fill != 0) options.fill = fill;
   const auto stream = compress(parameters.view_of(swapped.empty() ? data : swapped.data()),
                                parameters.error_bound(), options);
-  Chunk chunk(stream.size());
+  Chunk chunk(library, stream.size());
   std::memcpy(chunk.data.get(), stream.data(), chunk.bytes);
   return chunk;
 }
 
-Chunk decode_chunk(const Parameters& parameters, const void* data, std::size_t bytes) {
+Chunk decode_chunk(const Library& library, const Parameters& parameters, const void* data,
+                   std::size_t bytes) {
   const View<const std::byte, 1> stream(Device::cpu(), static_cast<const std::byte*>(data),
                                         {bytes});
   const CompressedInfo info = compressed_info(stream);
   require(info.type == parameters.number_type() && std::ranges::equal(info.shape, parameters.shape),
           "a chunk holds ", info.type, " in shape ", detail::format_shape(info.shape),
           ", which is not the dataset's");
-  Chunk chunk(info.shape[0] * info.shape[1] * info.shape[2] * size_of(info.type));
+  Chunk chunk(library, info.shape[0] * info.shape[1] * info.shape[2] * size_of(info.type));
   decompress_any(stream, nullptr, parameters.view_of(chunk.data.get()));
   if (parameters.is_big_endian != 0)
     reverse_each(chunk.data.get(), chunk.bytes, size_of(info.type));
@@ -184,17 +191,18 @@ int set_local(Id properties, Id type, Id /*space*/) {
 
 std::size_t run_filter(unsigned flags, std::size_t count, const unsigned* numbers,
                        std::size_t bytes, std::size_t* capacity, void** buffer) {
+  const Library library(__builtin_return_address(0));
   try {
     require(count == kParameters, "the dataset has ", count, " parameters; expected ", kParameters);
     Parameters parameters{};
     std::memcpy(&parameters, numbers, sizeof(parameters));
-    Chunk result =
-        ((flags & kReverseFlag) != 0 ? decode_chunk : encode_chunk)(parameters, *buffer, bytes);
-    std::free(*buffer);
+    Chunk result = ((flags & kReverseFlag) != 0 ? decode_chunk : encode_chunk)(library, parameters,
+                                                                               *buffer, bytes);
+    library.release(*buffer);
     *buffer = result.data.release();
     return *capacity = result.bytes;
   } catch (const std::exception& error) {
-    Library(__builtin_return_address(0)).report(error.what());
+    library.report(error.what());
     return 0;
   }
 }

@@ -9,6 +9,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <cstdlib>
 
 #include "tilework/core.hpp"
 
@@ -57,6 +58,21 @@ class Library {
     const Result result = function(arguments...);
     detail::require(result >= 0, name, " failed");
     return result;
+  }
+
+  /// Chunks pass between HDF5 and the filter, and a debugging build of HDF5 has its own allocator.
+  /// A program that is linked to HDF5 statically may hide it, and is taken to use malloc().
+  void* allocate(std::size_t bytes) const {
+    const auto own = reinterpret_cast<void* (*)(std::size_t, bool)>(find("H5allocate_memory"));
+    return own != nullptr ? own(bytes, false) : std::malloc(bytes);
+  }
+
+  void release(void* memory) const {
+    if (const auto own = reinterpret_cast<int (*)(void*)>(find("H5free_memory"))) {
+      own(memory);
+    } else {
+      std::free(memory);
+    }
   }
 
   /// Pushes a message onto HDF5's error stack, from which h5py builds its exception.
