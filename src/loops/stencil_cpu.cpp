@@ -265,6 +265,7 @@ class Sweeper {
     if (plane[middle].shape()[2] == 0) return sweep_rows(left, plane[left], {}, {}, targets);
     for (const Part end : {left, right}) {
       ends_[end] = targets;
+      if (plane[end].empty()) continue;
       for (std::size_t j = 0; j < targets.size(); ++j) {
         if (!writers_[j]) continue;
         const std::int64_t bytes = targets[j].cell_bytes;
