@@ -125,8 +125,9 @@ def listed_sky(uvw, frequency):
         lambda text: "\ufeff" + text.replace("\n", " \r\n") + ",,,\r\n",
         lambda text: text.replace("\n", "\r").rstrip().replace(",", ",\t"),
         lambda text: text.replace("Format = ", "# (").replace("tion\n", "tion) = format\n"),
+        lambda text: text.replace(" ", "\xa0"),
     ],
-    ids=["plain", "windows", "tabs", "older header"],
+    ids=["plain", "windows", "tabs", "older header", "web page"],
 )
 def test_a_source_list(on_device, made, saved):
     (on_device.folder / "sky.txt").write_bytes(saved(LIST).encode())

@@ -1,10 +1,11 @@
-// NPY, UVFITS, FITS models, TIFF, PNG, BMP and SEG-Y, told apart by how they start.
+// NPY, UVFITS, FITS models, source lists, TIFF, PNG, BMP and SEG-Y, told apart by how they start.
 
 #include <string_view>
 
 #include "fuzz/fuzz.hpp"
 #include "io/scan_file.hpp"
 #include "radio/formats/fits_model.hpp"
+#include "radio/formats/source_list.hpp"
 #include "tilework/jobs.hpp"
 
 namespace tilework::testing {
@@ -36,6 +37,11 @@ void try_input(std::span<const std::byte> input) {
   const Folder folder;
   const std::string_view text(reinterpret_cast<const char*>(input.data()), input.size());
   if (text.starts_with("SIMPLE")) return try_fits(device, folder, folder.write("in", input));
+  if (text.starts_with("Format") || text.starts_with('#')) {
+    for (const auto& source : detail::read_source_list(folder.write("in", input)))
+      source.flux_at(Stokes::i, 1e9);
+    return;
+  }
   for (const char* magic : {"II", "MM", "BM", "\x89PNG"}) {
     if (text.starts_with(magic)) return try_picture(device, folder.write("in", input));
   }

@@ -203,6 +203,9 @@ std::vector<ListedSource> read_source_list(const std::filesystem::path& path) {
             "limit for a source list");
     std::string all(file.size(), '\0');
     file.read(0, file.size(), all.data());
+    // A list that was copied from a web page may have no-break spaces.
+    for (std::size_t at = 0; (at = all.find("\xc2\xa0", at)) != std::string::npos;)
+      all.replace(at, 2, "  ");
     std::string_view rest = all;
     if (rest.starts_with("\xef\xbb\xbf")) rest.remove_prefix(3);
     const char* const expected =
