@@ -55,14 +55,22 @@ struct Edge {
   std::int64_t outside;  // Its first bytes are a value of the input's type.
 };
 
+detail::Reach reach_of_all(const std::vector<std::vector<int>>& input_radii, bool is_star) {
+  std::array<int, 3> widest{};
+  for (const std::vector<int>& radii : input_radii) {
+    for (int axis = 0; axis < 3; ++axis) widest[axis] = std::max(widest[axis], radii.at(axis));
+  }
+  return {widest[0], widest[1], widest[2], is_star};
+}
+
 class Stencil {
  public:
-  Stencil(const std::vector<jit::Unit>& units, const std::vector<int>& radii, bool is_star,
+  Stencil(const std::vector<jit::Unit>& units, bool is_star,
           std::vector<std::vector<int>> input_radii, std::vector<int> feeders,
           std::vector<int> output_types, FoldName fold)
       : fold_name_(std::move(fold)),
         fold_(fold_of(fold_name_)),
-        code_(jit::stencil_code(units, {radii.at(0), radii.at(1), radii.at(2), is_star}, fold_)),
+        code_(jit::stencil_code(units, reach_of_all(input_radii, is_star), fold_)),
         input_radii_(std::move(input_radii)),
         feeders_(std::move(feeders)),
         output_types_(std::move(output_types)) {}
@@ -260,10 +268,9 @@ void bind_rules(nb::module_& module) {
   nb::class_<Points>(module, "Points")
       .def(nb::new_(&make_points), "target"_a, "shape"_a, "positions"_a);
   nb::class_<Stencil>(module, "Stencil")
-      .def(nb::init<const std::vector<jit::Unit>&, const std::vector<int>&, bool,
-                    std::vector<std::vector<int>>, std::vector<int>, std::vector<int>, FoldName>(),
-           "units"_a, "radii"_a, "is_star"_a, "input_radii"_a, "feeders"_a, "output_types"_a,
-           "fold"_a.none())
+      .def(nb::init<const std::vector<jit::Unit>&, bool, std::vector<std::vector<int>>,
+                    std::vector<int>, std::vector<int>, FoldName>(),
+           "units"_a, "is_star"_a, "input_radii"_a, "feeders"_a, "output_types"_a, "fold"_a.none())
       .def("run", &Stencil::run, "target"_a, "arrays"_a, "out"_a.noconvert(), "rule"_a, "edges"_a,
            "steps"_a, "first_step"_a, "box"_a.none(), "inject"_a, "sample"_a);
   nb::class_<SparseStencil>(module, "SparseStencil")

@@ -379,7 +379,6 @@ class Stencil:
     def __init__(
         self,
         units: Sequence[Unit],
-        radii: Sequence[int],
         is_star: bool,
         input_radii: Sequence[Sequence[int]],
         feeders: Sequence[int],

@@ -37,21 +37,7 @@ class SamplePairs {
   std::int64_t size() const { return chunk_.size; }
 
   void read(std::int64_t first, int count, Slice slice, std::uint32_t* bins, Input* values) const {
-    const Run<kCpuBatch> run{first, count};
-    const Column& column = chunk_.coordinates[0];
-    if (!is_plain_ || binning_.axes[0].kind != Axis::Kind::keys ||
-        column.type != NumberType::int64 || column.stride != 1) {
-      return cpu::vectorised([&] { fill(run, slice, bins, values); });
-    }
-    // NumPy's usual keys need no more than one pass.
-    cpu::vectorised([&] {
-      // These are copied, since GCC would fear that a store to `bins` changes them.
-      const auto* keys = static_cast<const std::int64_t*>(column.data) + first;
-      const Slice kept = slice;
-      TW_DETAIL_INDEPENDENT
-      for (int k = 0, end = count; k < end; ++k) bins[k] = kept.locate(keys[k]);
-      if constexpr (!std::is_same_v<Input, Nothing>) chunk_.values.load(run, values);
-    });
+    cpu::vectorised([&] { fill(Run<kCpuBatch>{first, count}, slice, bins, values); });
   }
 
 #ifdef __CUDACC__
@@ -121,6 +107,17 @@ class SamplePairs {
 
   template <int M>
   TW_FN void fill(const Run<M> run, Slice slice, std::uint32_t* bins, Input* values) const {
+#ifndef __CUDA_ARCH__
+    // NumPy's usual keys need no more than one pass.
+    if (const Column& column = chunk_.coordinates[0];
+        is_plain_ && binning_.axes[0].kind == Axis::Kind::keys &&
+        column.type == NumberType::int64 && column.stride == 1) {
+      const auto* keys = static_cast<const std::int64_t*>(column.data) + run.first;
+      run.each([&](int k) { bins[k] = slice.locate(keys[k]); });
+      if constexpr (!std::is_same_v<Input, Nothing>) chunk_.values.load(run, values);
+      return;
+    }
+#endif
     start(run, bins);
 #ifdef __CUDA_ARCH__
 #pragma unroll 1

@@ -109,8 +109,8 @@ std::int64_t reduce_by_bin_scratch(const Device& device, const Range& range,
   require_bins(bins);
   std::int64_t bytes = 0;
   with_pairs<Fold>(device, detail::as_box(range), function, [&](const auto& source) {
-    with_folder(device, source, reduction, bins,
-                [&](const auto& folder) { bytes = folder.scratch_bytes(); });
+    with_planned_fold(device, source, reduction, bins,
+                      [&](const auto& planned) { bytes = planned.scratch_bytes(); });
   });
   return Scratch::bytes_to_give(bytes);
 }

@@ -40,7 +40,6 @@ class _Compiled:
             units.append(sources.dense_on_gpu(form, [feeder >= 0 for feeder in feeders]))
         self.code = _core.Stencil(
             compilers.load(backend, units),
-            [0] * (3 - rank) + program.radii,
             program.is_star,
             [[0] * (3 - rank) + radii for radii in program.input_radii],
             feeders,

@@ -38,11 +38,11 @@ inline namespace TW_DETAIL_MODE {
 
 /// Makes a plan for up to a given number of indices and bins, and executes it.
 template <class Backend, class Source, class Tally>
-class Folder {
+class PlannedFold {
   using Total = typename Tally::Total;
 
  public:
-  Folder(const Device& device, const Tally& tally, std::int64_t indices, std::int64_t bins)
+  PlannedFold(const Device& device, const Tally& tally, std::int64_t indices, std::int64_t bins)
       : device_(device),
         tally_(tally),
         plan_(make_plan(device, Backend::template workload<Source, Tally>(indices, bins))) {}
@@ -62,27 +62,27 @@ class Folder {
   Plan plan_;
 };
 
-/// The Folder for deterministic_sum. It accumulates DigitSums in scratch, and rounds them into the
-/// bins before they can overflow. When it does so depends only on the number of indices.
+/// The PlannedFold for deterministic_sum. It accumulates DigitSums in scratch, and rounds them into
+/// the bins before they can overflow. When it does so depends only on the number of indices.
 template <class Backend, class Source, class T>
-class DigitFolder {
+class PlannedDigitSum {
   using Sum = DigitSum<T>;
   static constexpr std::int64_t kMaxIndices = kMaxDigitTerms / Source::kPerIndex;
   static constexpr std::int64_t kMaxBins = (256 << 20) / sizeof(Sum);
 
  public:
-  DigitFolder(const Device& device, std::int64_t indices, std::int64_t bins)
+  PlannedDigitSum(const Device& device, std::int64_t indices, std::int64_t bins)
       : device_(device),
         bins_(min(bins, kMaxBins)),
-        folder_(device, {}, min(indices, kMaxIndices), bins_) {}
+        digits_(device, {}, min(indices, kMaxIndices), bins_) {}
 
-  std::int64_t scratch_bytes() const { return folder_.scratch_bytes() + bins_ * sizeof(Sum); }
+  std::int64_t scratch_bytes() const { return digits_.scratch_bytes() + bins_ * sizeof(Sum); }
 
   void run(const Source& source, const Segment<T>& whole, const Scratch& scratch) const {
     split_segment(whole, kMaxIndices, kMaxBins, [&](const Segment<T>& part) {
-      const View<Sum, 1> sums(device_, scratch.at<Sum>(folder_.scratch_bytes()), part.bins.shape());
+      const View<Sum, 1> sums(device_, scratch.at<Sum>(digits_.scratch_bytes()), part.bins.shape());
       detail::fill(sums, Sum{});
-      folder_.run(source, {part.begin, part.end, part.first_bin, sums}, scratch);
+      digits_.run(source, {part.begin, part.end, part.first_bin, sums}, scratch);
       run_for_each(device_, as_box(sums.size()), AddDigitSums<T>{sums, part.bins});
     });
   }
@@ -90,22 +90,22 @@ class DigitFolder {
  private:
   Device device_;
   std::int64_t bins_;
-  Folder<Backend, Source, AddingDigits<typename Source::Input, T>> folder_;
+  PlannedFold<Backend, Source, AddingDigits<typename Source::Input, T>> digits_;
 };
 
-/// Calls `use(folder)` with the folder that suits the device and the reduction. Does nothing if
-/// there are no indices or no bins.
+/// Calls `use(planned)` with the planned fold that suits the device and the reduction. Does nothing
+/// if there are no indices or no bins.
 template <class Source, class Fold, class Use>
-void with_folder(const Device& device, const Source& source, const Fold& fold, std::int64_t bins,
-                 const Use& use) {
+void with_planned_fold(const Device& device, const Source& source, const Fold& fold,
+                       std::int64_t bins, const Use& use) {
   using T = typename Fold::value_type;
   const auto on = [&]<class Backend>(Backend) {
     if constexpr (std::is_same_v<Fold, DeterministicSum<T>>) {
-      use(DigitFolder<Backend, Source, T>(device, source.size(), bins));
+      use(PlannedDigitSum<Backend, Source, T>(device, source.size(), bins));
     } else {
       const auto tally = tally_for<typename Source::Input, std::is_same_v<Backend, OnCpu>>(fold);
-      use(Folder<Backend, Source, std::remove_const_t<decltype(tally)>>(device, tally,
-                                                                        source.size(), bins));
+      use(PlannedFold<Backend, Source, std::remove_const_t<decltype(tally)>>(device, tally,
+                                                                             source.size(), bins));
     }
   };
   if (source.size() == 0 || bins == 0) return;
@@ -119,9 +119,9 @@ template <class Source, class Fold>
 void fold_pairs(const Device& device, const Source& source, const Fold& fold,
                 const View<typename Fold::value_type, 1>& bins,
                 const View<std::byte, 1>& scratch = {}) {
-  with_folder(device, source, fold, bins.size(), [&](const auto& folder) {
-    folder.run(source, {0, source.size(), 0, bins},
-               Scratch(device, folder.scratch_bytes(), scratch));
+  with_planned_fold(device, source, fold, bins.size(), [&](const auto& planned) {
+    planned.run(source, {0, source.size(), 0, bins},
+                Scratch(device, planned.scratch_bytes(), scratch));
   });
 }
 
