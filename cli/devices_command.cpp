@@ -1,5 +1,6 @@
 #include "commands.hpp"
 #include "report.hpp"
+#include "tilework/fft.hpp"
 
 namespace tilework::cli {
 
@@ -25,13 +26,13 @@ void run_devices(bool json) {
     print_row(device_name(device), "{}, {} available{}", device.description(),
               detail::format_bytes(static_cast<double>(memory)), is_best ? " (default)" : "");
   }
-  const auto missing = best.is_cuda() ? missing_gpu_libraries() : std::vector<std::string>{};
+  const std::string why_no_fft = best.is_cuda() ? why_no_gpu_fft() : "";
   if (json) {
     return print_json({{"devices", list},
                        {"why_no_gpu", best.is_cpu() ? Json(why_no_gpu) : Json()},
-                       {"missing", missing}});
+                       {"why_no_gpu_fft", why_no_fft.empty() ? Json() : Json(why_no_fft)}});
   }
-  for (const std::string& each : missing) print_row("missing", "{}", each);
+  if (!why_no_fft.empty()) print_row("missing", "{}", why_no_fft);
   if (best.is_cpu()) print_row("no GPU", "{}", why_no_gpu);
 }
 

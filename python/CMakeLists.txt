@@ -19,8 +19,8 @@ endif()
 target_link_options(_core PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/native/exports.map
                                   LINKER:-Bsymbolic)
 if(SKBUILD)
-  # The RPATH keeps the build's paths to libraries, and finds cuFFT and NVRTC in NVIDIA's wheels.
-  set(nvidia cu13 cufft cuda_nvrtc)
+  # The RPATH keeps the build's paths to libraries, and finds cuFFT in NVIDIA's wheels.
+  set(nvidia cu13 cufft)
   list(TRANSFORM nvidia REPLACE ".+" "$ORIGIN/../nvidia/\\0/lib")
   set_target_properties(_core tilework_cli PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON
                                                       INSTALL_RPATH "${nvidia}")

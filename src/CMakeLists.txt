@@ -119,8 +119,7 @@ endif()
 
 if(TILEWORK_FFT AND TILEWORK_IO)
   tilework_library(jobs)
-  tilework_sources(tilework_jobs jobs SOURCES file_chunks.cpp histogram_file.cpp job.cpp
-                                            libraries.cpp)
+  tilework_sources(tilework_jobs jobs SOURCES file_chunks.cpp histogram_file.cpp job.cpp)
   tilework_sources(tilework_jobs radio/jobs
     SOURCES batches.cpp clean_setup.cpp image_checks.cpp image_file.cpp image_outputs.cpp image_plane.cpp
             memory_plan.cpp model_parts.cpp predict_file.cpp prediction.cpp

@@ -10,6 +10,5 @@
 #include "tilework/diffusion/jobs.hpp"
 #include "tilework/io.hpp"
 #include "tilework/jobs/histogram.hpp"
-#include "tilework/jobs/libraries.hpp"
 #include "tilework/radio/jobs.hpp"
 #include "tilework/radio/wsclean.hpp"

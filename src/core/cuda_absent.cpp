@@ -30,7 +30,6 @@ void read_variable(const Device&, void*, const char*, void*, std::size_t) { fail
 void launch_untyped(const Device&, const void*, const Blocks&, std::initializer_list<const void*>) {
   fail(kReason);
 }
-std::string why_no_nvrtc() { return kReason; }
 void push_range(const char*) noexcept {}
 void pop_range() noexcept {}
 void set_zero(const Device&, void*, std::int64_t) { fail(kReason); }

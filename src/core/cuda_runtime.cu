@@ -221,11 +221,4 @@ void* open_shared_library(const std::string& name) {
   return found != nullptr ? found : dlopen((TILEWORK_CUDA_LIBRARIES "/" + name).c_str(), RTLD_LAZY);
 }
 
-std::string why_no_nvrtc() {
-  const std::string name = concat("libnvrtc.so.", CUDART_VERSION / 1000);
-  if (open_shared_library(name) != nullptr) return "";
-  return concat("rules from Python need NVRTC on a GPU, and ", name,
-                " was not found; pip install 'tilework[cuda]', or set CUDA_HOME");
-}
-
 }  // namespace tilework::detail::cuda

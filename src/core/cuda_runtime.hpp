@@ -54,9 +54,6 @@ void read_variable(const Device& device, void* library, const char* name, void* 
 /// where the system does, in NVIDIA's wheels beside ours, in CUDA_HOME, and in the build's toolkit.
 void* open_shared_library(const std::string& name);
 
-/// Returns what is missing for compiling rules from Python, or an empty string if nothing is.
-std::string why_no_nvrtc();
-
 /// Queues a copy between any two kinds of memory.
 void copy(const Device& device, const void* source, void* target, std::int64_t bytes);
 

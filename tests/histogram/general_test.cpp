@@ -107,8 +107,8 @@ struct Operator {
     using namespace detail::binning;
     std::array<std::int64_t, 5> choice{};
     const FunctionPairs source(Box<1>{{0}, {count}}, PairAt<Value>{});
-    with_folder(device, source, fold, bins, [&](const auto& folder) {
-      const Plan& plan = folder.plan();
+    with_planned_fold(device, source, fold, bins, [&](const auto& planned) {
+      const Plan& plan = planned.plan();
       const bool in_parts = plan.method == Method::tables;
       choice = {static_cast<int>(plan.method), plan.tables.copy_shift > 0,
                 in_parts ? detail::ceil_div<std::int64_t>(bins, plan.tables.bins) : 0,

@@ -96,8 +96,8 @@ struct ImageJob {
   /// and from statistics of the baselines that ignore wild ones.
   bool chooses_field = false;
 
-  bool joins_stokes =
-      false;  ///< Whether CLEAN seeks its peaks in all the Stokes parameters together.
+  /// Whether CLEAN seeks its peaks in all the Stokes parameters together.
+  bool joins_stokes = false;
 
   /// FITS images that take the place of those in `clean`. They give the size and the cell, if those
   /// are zero.
@@ -119,8 +119,7 @@ struct ImageReport {
   ImagerCounts counts;  ///< Totals over all planes.
   std::int64_t autocorrelations = 0;
   std::int64_t outside_uv_range = 0;
-  std::vector<PlaneReport>
-      planes;  ///< They are ordered by snapshot, Stokes parameter and frequency.
+  std::vector<PlaneReport> planes;  ///< In order of snapshot, Stokes parameter and frequency.
   double seconds = 0;
   std::vector<std::string> warnings;
   Device device = {};

@@ -120,8 +120,7 @@ struct ReadOptions {
   std::optional<TimeLimit> start_time = std::nullopt;
   std::optional<TimeLimit> end_time = std::nullopt;
 
-  int threads =
-      0;  ///< Number of threads with which a job reads. Zero is one for each core, up to 16.
+  int threads = 0;  ///< Number of reading threads. Zero is one for each core, up to 16.
   FrontEnd front_end = FrontEnd::command;
 
   /// Only channels whose centres are in this closed range are read. They must be consecutive.
