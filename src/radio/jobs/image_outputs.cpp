@@ -6,6 +6,7 @@
 #include <iomanip>
 #include <set>
 
+#include "core/cuda_runtime.hpp"
 #include "radio/formats/sky_picture.hpp"
 #include "radio/formats/source_list.hpp"
 #include "radio/jobs/memory_plan.hpp"
@@ -19,6 +20,18 @@ constexpr double kBlank = NAN;
 
 View<const double, 2> unless_empty(const Array<double, 2>& image, const Index<2>& shape) {
   return image.empty() ? View<const double, 2>({}, &kBlank, shape, {0, 0}) : image.view();
+}
+
+// A GPU fills pinned memory several times as fast, but pinning it takes as long as a few downloads.
+std::shared_ptr<void> host_memory_for(const Array<double, 2>& plane, std::size_t planes) {
+  constexpr std::size_t kMinPlanesToPin = 8;
+  constexpr std::int64_t kMaxPinnedBytes = 1 << 27;
+  const std::int64_t bytes = plane.size() * std::int64_t{sizeof(double)};
+  if (plane.device().is_cuda() && planes >= kMinPlanesToPin && bytes <= kMaxPinnedBytes) {
+    return {cuda::allocate_pinned(plane.device(), bytes), cuda::deallocate_pinned};
+  }
+  const auto buffer = std::make_shared<Buffer>(Device::cpu(), bytes);
+  return {buffer, buffer->data()};
 }
 
 fs::path name_in(const ImageJob& job, std::int64_t snapshot, fs::path path) {
@@ -85,12 +98,15 @@ void ImageOutputs::write(File& file, std::int64_t number, const Array<double, 2>
                       (fits_is_reentrant() != 0 ? std::launch::async : std::launch::deferred);
   const Index<2> shape = header_.geometry.shape;
   if (file.writing.valid()) file.writing.get();
+  View<const double, 2> pixels = unless_empty(image, shape);
   if (!image.empty()) {
-    if (file.on_host.empty()) file.on_host = Array<double, 2>::uninitialized(Device::cpu(), shape);
-    copy(image, file.on_host.view());
+    if (!file.on_host) file.on_host = host_memory_for(image, header_.channels.size());
+    const View<double, 2> on_host(Device::cpu(), static_cast<double*>(file.on_host.get()), shape);
+    copy(image, on_host);
+    pixels = on_host;
   }
-  file.writing = std::async(policy, &FitsImageWriter::write, file.writer.get(), number,
-                            unless_empty(image.empty() ? image : file.on_host, shape), beam);
+  file.writing =
+      std::async(policy, &FitsImageWriter::write, file.writer.get(), number, pixels, beam);
 }
 
 void ImageOutputs::add(const PlaneImages& plane) {

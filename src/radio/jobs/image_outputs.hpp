@@ -35,7 +35,7 @@ class ImageOutputs {
   struct File {
     Array<double, 2> PlaneImages::* member;  // It is null for the cube of the sub-bands.
     std::unique_ptr<FitsImageWriter> writer;
-    Array<double, 2> on_host;   // Every plane passes through it, since new memory is slow to fill.
+    std::shared_ptr<void> on_host;  // Every plane passes through it: new memory is slow to fill.
     std::future<void> writing;  // It comes last, so that its thread ends before the writer does.
   };
 
