@@ -216,7 +216,7 @@ class MarchField {
   }
 
   const Pass& pass_;
-  PlaneLoader<T, Layout, Tuning::kThreads> loader_;
+  PlaneLoader<T, Layout, Tuning::kThreads, (kLevels > 1)> loader_;
   T* memory_;
   int thread_offset_;
   int ragged_cells_;

@@ -42,7 +42,8 @@ struct Domain {
   /// Maps a periodic image to its original on an axis that wraps. On any other axis it returns the
   /// position unchanged.
   TW_FN std::int64_t unwrapped(int axis, std::int64_t position) const {
-    return mode(axis) == Boundary::wrap ? fold(axis, position) : position;
+    return mode(axis) == Boundary::wrap ? supplier_of(position, shape[axis], Boundary::wrap).cell
+                                        : position;
   }
 };
 

@@ -86,8 +86,12 @@ class Ragged {
   std::int64_t bits_;
 };
 
-template <class T, class Layout, int Threads>
+/// `IsPlain` promises that each axis has one boundary condition, which is not odd. The code for the
+/// others would slow a fused kernel by a tenth, even where it never runs.
+template <class T, class Layout, int Threads, bool IsPlain = false>
 class PlaneLoader {
+  static constexpr bool kMayNegate = kHasSign<T> && !IsPlain;
+
  public:
   /// Prepares to load the cells within `halo` of `written`. It may also load other cells within
   /// `halo` of the updated box, but none further away, as those may be uninitialised.
@@ -121,9 +125,7 @@ class PlaneLoader {
   __device__ Ragged ragged(int k) const { return located(frame_.cell(k)); }
 
   /// Applies the boundary conditions along z.
-  __device__ Supplier plane_at(std::int64_t z) const {
-    return supplier_of(z, domain_.shape[0], source_.boundary[0]);
-  }
+  __device__ Supplier plane_at(std::int64_t z) const { return supplier_on(0, z); }
 
   /// Starts to fill `plane` with a plane of the array, locating the ragged cells on the fly.
   __device__ __forceinline__ void load(T* plane, const Supplier& z) const {
@@ -142,7 +144,7 @@ class PlaneLoader {
       return;
     }
     const std::int64_t offset = z.cell * source_.strides[0];
-    const bool is_negated = kHasSign<T> && z.is_negated;
+    const bool is_negated = kMayNegate && z.is_negated;
     if (is_negated) {
       load_negated(plane, offset);
     } else if (wide_) {
@@ -156,7 +158,7 @@ class PlaneLoader {
       const T* from = source_.data + (offset + cell.offset());
       if (cell.offset() == Ragged::kConstant) {
         plane[cell.shared_index()] = source_.outside;
-      } else if (kHasSign<T> && cell.is_negated() != is_negated) {
+      } else if (kMayNegate && cell.is_negated() != is_negated) {
         plane[cell.shared_index()] = negated_if(true, *from);
       } else {
         copy_async<1>(plane, cell.shared_index(), from);
@@ -165,12 +167,19 @@ class PlaneLoader {
   }
 
  private:
+  __device__ Supplier supplier_on(int axis, std::int64_t position) const {
+    const Faces& faces = source_.boundary[axis];
+    const Supplier supplier =
+        supplier_of(position, domain_.shape[axis], IsPlain ? Faces(faces.low) : faces);
+    return {supplier.cell, kMayNegate && supplier.is_negated};
+  }
+
   __device__ Ragged located(const int2& at) const {
     Supplier y{geometry_.corner[1] + at.y, false};
     Supplier x{geometry_.corner[2] + at.x, false};
     if (!geometry_.array.contains(at.y, at.x)) {
-      y = supplier_of(y.cell, domain_.shape[1], source_.boundary[1]);
-      x = supplier_of(x.cell, domain_.shape[2], source_.boundary[2]);
+      y = supplier_on(1, y.cell);
+      x = supplier_on(2, x.cell);
       if (y.cell < 0 || x.cell < 0) return {Layout::shared_index(at.y, at.x), Ragged::kConstant};
     }
     return {Layout::shared_index(at.y, at.x),
