@@ -21,8 +21,7 @@ bool is_capturing(const Device&) { fail(kReason); }
 void* allocate(const Device&, std::int64_t) { fail(kReason); }
 void deallocate(const Device&, void*) noexcept {}
 void release_cached_memory(const Device&) { fail(kReason); }
-void* allocate_pinned(const Device&, std::int64_t) { fail(kReason); }
-void deallocate_pinned(void*) noexcept {}
+std::shared_ptr<void> allocate_pinned(const Device&, std::int64_t) { fail(kReason); }
 int capability(const Device&) { fail(kReason); }
 void* load_library(const Device&, const void*) { fail(kReason); }
 const void* library_kernel(void*, const std::string&) { fail(kReason); }

@@ -133,14 +133,12 @@ void release_cached_memory(const Device& device) {
   check(cudaMemPoolTrimTo(pool(device), 0), "releasing memory");
 }
 
-void* allocate_pinned(const Device& device, std::int64_t bytes) {
+std::shared_ptr<void> allocate_pinned(const Device& device, std::int64_t bytes) {
   const Current current(device);
   void* data = nullptr;
   check(cudaHostAlloc(&data, bytes, cudaHostAllocPortable), "pinning memory");
-  return data;
+  return {data, cudaFreeHost};
 }
-
-void deallocate_pinned(void* data) noexcept { cudaFreeHost(data); }
 
 void launch_untyped(const Device& device, const void* kernel, const Blocks& blocks,
                     std::initializer_list<const void*> arguments) {

@@ -4,6 +4,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <string>
 
 #include "tilework/core/device.hpp"
@@ -31,8 +32,7 @@ void deallocate(const Device& device, void* data) noexcept;
 void release_cached_memory(const Device& device);
 
 /// Allocates pinned (page-locked) host memory, which a GPU copies to and from at full speed.
-void* allocate_pinned(const Device& device, std::int64_t bytes);
-void deallocate_pinned(void* data) noexcept;
+std::shared_ptr<void> allocate_pinned(const Device& device, std::int64_t bytes);
 
 void set_zero(const Device& device, void* data, std::int64_t bytes);
 

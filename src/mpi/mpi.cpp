@@ -35,14 +35,14 @@ class Pinned {
     if (bytes > bytes_) {
       data_.reset();
       bytes_ = 0;
-      data_.reset(cuda::allocate_pinned(device, bytes));
+      data_ = cuda::allocate_pinned(device, bytes);
       bytes_ = bytes;
     }
     return static_cast<std::byte*>(data_.get());
   }
 
  private:
-  std::unique_ptr<void, void (*)(void*)> data_{nullptr, cuda::deallocate_pinned};
+  std::shared_ptr<void> data_;
   std::int64_t bytes_ = 0;
 };
 

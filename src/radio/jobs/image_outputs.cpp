@@ -28,7 +28,7 @@ std::shared_ptr<void> host_memory_for(const Array<double, 2>& plane, std::size_t
   constexpr std::int64_t kMaxPinnedBytes = 1 << 27;
   const std::int64_t bytes = plane.size() * std::int64_t{sizeof(double)};
   if (plane.device().is_cuda() && planes >= kMinPlanesToPin && bytes <= kMaxPinnedBytes) {
-    return {cuda::allocate_pinned(plane.device(), bytes), cuda::deallocate_pinned};
+    return cuda::allocate_pinned(plane.device(), bytes);
   }
   const auto buffer = std::make_shared<Buffer>(Device::cpu(), bytes);
   return {buffer, buffer->data()};
