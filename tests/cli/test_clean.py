@@ -152,15 +152,34 @@ def test_a_few_samples_get_a_field_that_they_can_fill(on_device, track):
     assert report["clean"]["noise"] < 1.5 * report["clean"]["expected_noise"]
 
 
-def test_sidelobes_that_the_w_term_moves_are_not_taken_for_sources(on_device):
-    track = "--antennas 5 --times 16 --channels 1 --noise 0.02 --source 0.1deg,0.05deg,1"
-    on_device.report("simulate", "-o", "obs.uvfits", *track.split())
-    on_device.image("obs.uvfits", "--size", 768, "--clean")
+@pytest.mark.parametrize(
+    ("track", "options"),
+    [
+        ("--antennas 6 --times 12 --noise 0.05 --source 0.1deg,-0.15deg,1", "--clean"),
+        ("--antennas 3 --times 10 --noise 0.02 --source 0.1deg,0.13deg,1", "--clean --mgain 0.9"),
+        (
+            "--antennas 4 --times 8 --noise 0.02 --source 0deg,0deg,1",
+            "--niter 999 --threshold 0.02",
+        ),
+    ],
+)
+def test_sidelobes_that_the_w_term_moves_are_not_taken_for_sources(on_device, track, options):
+    on_device.report("simulate", "-o", "obs.uvfits", "--channels", 1, *track.split())
+    clean = on_device.image("obs.uvfits", "--size", 1024, *options.split())[0]["clean"]
     model = read(on_device, "sky-model.fits")
     y, x = np.unravel_index(model.argmax(), model.shape)
-    source = model[y - 6 : y + 7, x - 6 : x + 7]
-    assert source.sum() == pytest.approx(1, abs=0.015)
-    assert abs(model).sum() - abs(source).sum() < 0.02
+    model[y - 6 : y + 7, x - 6 : x + 7] = 0
+    assert not model.any()
+    assert clean["model_flux"] == pytest.approx(1, abs=0.04)
+    assert clean["major_cycles"] <= 6
+
+
+def test_a_point_between_pixels_is_cleaned_to_the_noise_of_a_few_samples(on_device):
+    track = "--antennas 4 --times 8 --channels 1 --noise 0.02 --source 0.05deg,0.1deg,1"
+    on_device.report("simulate", "-o", "obs.uvfits", *track.split())
+    clean = on_device.image("obs.uvfits", "--size", 768, "--clean")[0]["clean"]
+    assert clean["noise"] < 1.4 * clean["expected_noise"]
+    assert clean["model_flux"] == pytest.approx(1, abs=0.02)
 
 
 def test_a_mask_gives_the_geometry_and_a_model_is_taken_up(on_device):

@@ -24,9 +24,6 @@ constexpr double kMinDepth = 1e-4;
 // A major gain that is being raised stops at this depth.
 constexpr double kMinChosenDepth = 0.02;
 
-// However wrong the flat PSF is, a cycle may lower the peak to this fraction.
-constexpr double kMaxTrustedDepth = 0.7;
-
 // CLEAN has stalled after this many cycles in a row that were undone, or that set no new low.
 constexpr int kMaxUndone = 4;
 constexpr int kMaxWithoutLow = 8;
@@ -111,7 +108,6 @@ class MajorLoop {
       cycle.max_iterations = options_.max_iterations - before;
       cycle.scatter_noise = std::ranges::min(current->scatters);
       cycle.expected_noise = expected_noise(0);
-      cycle.trusted_depth = trusted_depth_;
       SkyModel components = current->components;
       const bool may_run = cycle.max_iterations > 0 && undone < kMaxUndone &&
                            without_low < kMaxWithoutLow &&
@@ -227,13 +223,9 @@ class MajorLoop {
       const double finest = min(beam.minor, 1.5 * sharpness) / cell;
       const ScaleSet::Inputs inputs{psfs, results_[0]->residual, mask, finest,
                                     finest * min(beam.major / cell, 8 * finest)};
-      deconvolver_ =
-          std::make_unique<Deconvolver>(inputs, layout_, options_, unit_, initial_model_);
+      deconvolver_ = std::make_unique<Deconvolver>(inputs, results_[0]->psf, layout_, options_,
+                                                   unit_, initial_model_);
       band_shares_ = deconvolver_->scales().band_shares;
-      if (options_.raises_major_gain) {
-        trusted_depth_ =
-            min(trusted_depth(results_[0]->psf, psfs, basis_.moments()), kMaxTrustedDepth);
-      }
     }
     auto_mask_ = ranks_.gather(deconvolver_ ? deconvolver_->auto_mask() : 0)[0];
     ranks_.add_up(host_view(band_shares_));
@@ -377,7 +369,6 @@ class MajorLoop {
   SpectralBasis basis_;
   ChannelLayout layout_;
   double auto_mask_ = 0;
-  double trusted_depth_ = 0;  // Only rank 0 has it.
   std::vector<double> band_shares_;
   Array<double, 2> initial_model_;
   std::unique_ptr<Deconvolver> deconvolver_;

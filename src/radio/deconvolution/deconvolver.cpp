@@ -6,6 +6,7 @@
 
 #include <algorithm>
 
+#include "radio/deconvolution/planes.hpp"
 #include "radio/deconvolution/site_ranking.hpp"
 #include "tilework/loops.hpp"
 
@@ -38,6 +39,13 @@ constexpr double kMaxBeamToCentre = 8;
 
 // A peak is near the noise below this many times it.
 constexpr float kNearNoise = 10;
+
+// The flat PSF's largest error is measured for a source at the centre. For another source it is up
+// to this many times as large.
+constexpr double kErrorOffCentre = 1.5;
+
+// However wrong the flat PSF is, a peak of this fraction of the highest counts as a source.
+constexpr double kMaxPsfError = 0.8;
 
 // An iteration costs in proportion to the list, and a pass to the image. This size balances the
 // two.
@@ -77,6 +85,23 @@ struct AddInitialFlux {
 
   TW_FN void operator()(std::int64_t site) const {
     fluxes[site] += static_cast<float>(model(lattice.pixel(site)) / unit);
+  }
+};
+
+// Gives a negligible flux to each empty site that touches one with more than `bright`.
+struct AdmitNeighbours {
+  View<const float, 3> fluxes;
+  float bright;
+  View<float, 3> widened;
+
+  TW_FN void operator()(std::int64_t y, std::int64_t x) const {
+    float flux = fluxes(y, x, 0);
+    for (std::int64_t j = max<std::int64_t>(y - 1, 0); j < min(y + 2, fluxes.shape(0)); ++j) {
+      for (std::int64_t i = max<std::int64_t>(x - 1, 0); i < min(x + 2, fluxes.shape(1)); ++i) {
+        if (flux == 0 && std::fabs(fluxes(j, i, 0)) > bright) flux = 1e-30f;
+      }
+    }
+    widened(y, x, 0) = flux;
   }
 };
 
@@ -132,18 +157,24 @@ SkyModel components_of(const CandidateList& list, const Array<float, 2>& fluxes,
 
 }  // namespace
 
-Deconvolver::Deconvolver(const ScaleSet::Inputs& inputs, const ChannelLayout& layout,
-                         CleanOptions options, double unit,
+Deconvolver::Deconvolver(const ScaleSet::Inputs& inputs, const View<const double, 2>& psf,
+                         const ChannelLayout& layout, CleanOptions options, double unit,
                          const View<const double, 2>& initial_model)
     : scales_(inputs, layout, options),
       options_(std::move(options)),
       unit_(unit),
       beam_(inputs.beam),
       initial_model_(initial_model) {
-  const View<const float, 3> psf = scales_.tables.psf();
-  const double squares = sum_of_squares(psf, layout);
-  is_sparse_ = 2 * squares > kSparsePower * kGaussianPower * inputs.beam_area ||
-               squares > kSparseRms * kSparseRms * static_cast<double>(psf.shape(0) * psf.shape(1));
+  // With a major gain of 1, no later cycle is meant to take what this margin leaves.
+  if (options_.major_gain < 1) {
+    const double error = flat_psf_error(psf, inputs.psfs, layout.moments());
+    psf_error_ = min(kErrorOffCentre * error, kMaxPsfError);
+  }
+  const View<const float, 3> flat = scales_.tables.psf();
+  const double squares = sum_of_squares(flat, layout);
+  is_sparse_ =
+      2 * squares > kSparsePower * kGaussianPower * inputs.beam_area ||
+      squares > kSparseRms * kSparseRms * static_cast<double>(flat.shape(0) * flat.shape(1));
   if (options_.raises_auto_mask && options_.auto_mask > 0 && inputs.mask.empty())
     options_.auto_mask = stable_mask_level(options_.auto_mask, squares / inputs.beam_area);
   const bool is_free = !options_.is_positive && inputs.mask.empty() && initial_model.empty();
@@ -152,10 +183,11 @@ Deconvolver::Deconvolver(const ScaleSet::Inputs& inputs, const ChannelLayout& la
   }
 }
 
-// Only the automatic mask and positivity depend on what a site has taken.
-std::vector<Channels> Deconvolver::fluxes_of(const SkyModel& model) const {
+// What a site has taken matters only to the automatic mask, to positivity, and where the flat PSF's
+// errors are above a cycle's floor.
+std::vector<Channels> Deconvolver::fluxes_of(const SkyModel& model, float noise) const {
   const Pyramid& pyramid = scales_.pyramid;
-  if (options_.auto_mask == 0 && !options_.is_positive) {
+  if (options_.auto_mask == 0 && !options_.is_positive && psf_error_ <= 1 - options_.major_gain) {
     return std::vector<Channels>(pyramid.size());
   }
   const Device& device = scales_.shares.device();
@@ -164,6 +196,14 @@ std::vector<Channels> Deconvolver::fluxes_of(const SkyModel& model) const {
     weights[band * scales_.layout.terms] = scales_.band_shares[band];
   }
   std::vector<Channels> fluxes = model.summed_levels(device, pyramid, weights);
+  // A point between pixels also needs components around those that hold its flux. With few samples,
+  // what they would take is most of the residual, and so can never stand out from it.
+  if (is_sparse_ && options_.auto_mask > 0 && !fluxes[0].empty()) {
+    auto widened = Channels::uninitialized(device, fluxes[0].shape());
+    for_each(device, pyramid[0].lattice.shape,
+             AdmitNeighbours{fluxes[0], kNearNoise * noise, widened});
+    fluxes[0] = std::move(widened);
+  }
   if (initial_model_.empty()) return fluxes;
   const Lattice& lattice = pyramid[0].lattice;
   if (fluxes[0].empty()) fluxes[0] = Channels(device, {lattice.shape[0], lattice.shape[1], 1});
@@ -190,12 +230,14 @@ Deconvolver::Outcome Deconvolver::run(const View<const double, 3>& residuals, co
   const bool uses_noise = options_.auto_threshold > 0 || options_.auto_mask > 0;
   Outcome outcome;
   float floor = 0;
+  float psf_errors = 0;
   for (int pass = 0; pass < kMaxPasses; ++pass) {
     on_progress();
     StopLevels stop{.threshold = static_cast<float>(cycle.threshold / unit_),
                     .unmasked = level_for(options_.auto_mask),
                     .masked = level_for(options_.auto_threshold),
-                    .is_positive = options_.is_positive};
+                    .is_positive = options_.is_positive,
+                    .psf_errors = psf_errors};
     LocalNoise local;
     if (uses_noise) stop.noise = static_cast<float>(noise_of(image, layout));
     // Until something has stood out by itself, the residual may be all errors of calibration.
@@ -213,16 +255,19 @@ Deconvolver::Outcome Deconvolver::run(const View<const double, 3>& residuals, co
       stop.local_noise = local.map();
     }
     std::vector<Channels> levels = pyramid.analyse(to_device(device, image));
-    const std::vector<Channels> fluxes = fluxes_of(model);
+    const std::vector<Channels> fluxes = fluxes_of(model, stop.noise);
     const SiteRanking ranking(scales_, levels, fluxes, stop);
     const float peak = ranking.peak();
     if (outcome.iterations == 0) {
       outcome.first_peak = peak * unit_;
       // Near the noise, the minor cycle's errors are seldom worth a major cycle.
       const bool is_near_noise = uses_noise && peak < kNearNoise * stop.noise;
-      floor = static_cast<float>(max(is_near_noise ? 0 : cycle.depth, cycle.trusted_depth) * peak);
+      floor = is_near_noise ? 0 : static_cast<float>(cycle.depth * peak);
+      psf_errors = static_cast<float>(psf_error_ * peak);
     }
-    outcome.is_exhausted = peak == 0;
+    // Errors that raise the limits by more than a tenth may hide sources until the next cycle.
+    const float harmless = stop.unmasked > 0 ? stop.unmasked / 10 : stop.masked;
+    outcome.is_exhausted = peak == 0 && stop.psf_errors <= harmless * stop.noise;
     outcome.is_at_noise = max(stop.masked, stop.unmasked) * stop.noise > stop.threshold;
     const float ceiling =
         max(static_cast<float>(4 * outcome.first_peak / unit_), kNearNoise * stop.noise);
@@ -231,9 +276,11 @@ Deconvolver::Outcome Deconvolver::run(const View<const double, 3>& residuals, co
     // Otherwise a pass stops early: the tables between scales are approximate, and the noise falls
     // with the peak.
     const bool is_exact = pyramid.size() == 1 && !uses_noise;
-    const auto pass_depth = static_cast<float>(1 - options_.pass_gain);
+    // The first pass was ranked before the PSF's errors were known, so it stays above them.
+    const double pass_depth =
+        max(is_exact ? 0 : 1 - options_.pass_gain, pass == 0 ? psf_error_ : 0);
     CandidateList list =
-        ranking.list(is_exact ? floor : max(floor, pass_depth * peak), list_size_for(shape));
+        ranking.list(max(floor, static_cast<float>(pass_depth * peak)), list_size_for(shape));
     levels.clear();
     Array<float, 2> taken(device, list.residuals.shape());
     const std::int64_t iterations =

@@ -13,9 +13,11 @@ namespace tilework::detail {
 class Deconvolver {
  public:
   /// Models are in units of `unit` Jy, which should be near the dirty image's peak.
-  /// `initial_model` may be empty, and must outlive this.
-  Deconvolver(const ScaleSet::Inputs& inputs, const ChannelLayout& layout, CleanOptions options,
-              double unit, const View<const double, 2>& initial_model);
+  /// `initial_model` may be empty, and must outlive this. `psf` is the true PSF of a source at the
+  /// image's centre.
+  Deconvolver(const ScaleSet::Inputs& inputs, const View<const double, 2>& psf,
+              const ChannelLayout& layout, CleanOptions options, double unit,
+              const View<const double, 2>& initial_model);
 
   const ScaleSet& scales() const { return scales_; }
   double auto_mask() const { return options_.auto_mask; }
@@ -27,9 +29,6 @@ class Deconvolver {
     std::int64_t max_iterations = 0;
     double scatter_noise = 0;  // See CleanSummary for these two.
     double expected_noise = 0;
-
-    // It never goes below this fraction, where the flat PSF's errors could pass for sources.
-    double trusted_depth = 0;
   };
 
   struct Outcome {
@@ -45,12 +44,13 @@ class Deconvolver {
               const std::function<void()>& on_progress);
 
  private:
-  std::vector<Channels> fluxes_of(const SkyModel& model) const;
+  std::vector<Channels> fluxes_of(const SkyModel& model, float noise) const;
 
   ScaleSet scales_;
   CleanOptions options_;
   double unit_;
   double beam_;
+  double psf_error_ = 0;    // Subtracting a peak of 1 may leave errors of this height elsewhere.
   bool is_sparse_ = false;  // Whether the PSF's sidelobes have far more power than its main lobe.
   View<const double, 2> initial_model_;
   std::optional<PointCentring> centring_;

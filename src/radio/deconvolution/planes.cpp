@@ -59,7 +59,7 @@ struct RatioWhereBright {
   }
 };
 
-struct TrustedDepth {
+struct FlatPsfError {
   View<const double, 2> psf;
   View<const double, 3> flat_psfs;
   int moments;
@@ -72,17 +72,15 @@ struct TrustedDepth {
       flat += flat_psfs(plane, y < 0 ? -y : y, (y < 0 ? -x : x) + psf.shape(1) - 1);
     }
     const double error = psf(row, column) - flat;
-    if (std::isnan(error)) return 0;
-    // In the main lobe, a pixel may well be as high as the peak.
-    return std::fabs(error) / max(1 - (error < 0 ? -flat : flat), 0.25);
+    return std::isnan(error) ? 0 : std::fabs(error);
   }
 };
 
 }  // namespace
 
-double trusted_depth(const View<const double, 2>& psf, const View<const double, 3>& flat_psfs,
-                     int moments) {
-  return reduce(psf.device(), psf.shape(), TrustedDepth{psf, flat_psfs, moments}, maximum<double>);
+double flat_psf_error(const View<const double, 2>& psf, const View<const double, 3>& flat_psfs,
+                      int moments) {
+  return reduce(psf.device(), psf.shape(), FlatPsfError{psf, flat_psfs, moments}, maximum<double>);
 }
 
 ImageStatistics statistics_of(const Ranks& ranks, const View<const double, 2>& image) {

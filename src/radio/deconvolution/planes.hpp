@@ -45,10 +45,9 @@ double fall_in_misfit(const View<const double, 3>& model_before,
 Array<double, 2> ratio_where_bright(Array<double, 2> slope, const View<const double, 2>& flux,
                                     double least);
 
-/// Says how far the flat PSF can stand in for the true one. If it is subtracted from a point source
-/// at the centre until less than this fraction of the peak is left, another pixel becomes the peak.
-/// `flat_psfs` has this many moments for each sub-band.
-double trusted_depth(const View<const double, 2>& psf, const View<const double, 3>& flat_psfs,
-                     int moments);
+/// Returns the largest difference between the flat PSF and the true one of a source at the image's
+/// centre. `flat_psfs` has this many moments for each sub-band.
+double flat_psf_error(const View<const double, 2>& psf, const View<const double, 3>& flat_psfs,
+                      int moments);
 
 }  // namespace tilework::detail

@@ -57,7 +57,7 @@ struct Sites {
                             : stop.local_noise(lattice.pixel(site));
     const float flux = fluxes == nullptr ? 0 : fluxes[site];
     const float masked = noise_ratio * max(stop.threshold, overshoot * stop.masked * noise);
-    const float unmasked = max(masked, noise_ratio * stop.unmasked * noise);
+    const float unmasked = max(masked, noise_ratio * (stop.unmasked * noise + stop.psf_errors));
     return {0, 0, scale, bias, flux != 0 ? masked : unmasked, masked, flux};
   }
 };

@@ -15,6 +15,7 @@ struct StopLevels {
   float unmasked = 0;         // These two are in units of the noise.
   float masked = 0;
   bool is_positive = false;
+  float psf_errors = 0;  // It is added to the height that `unmasked` gives.
 };
 
 struct CandidateList {
