@@ -38,9 +38,10 @@ std::int64_t input_bytes(const StencilPass& pass, bool windowed_only = false) {
   return sum;
 }
 
-// The maximum number of cells in a segment whose results are buffered.
+// The maximum number of cells in a segment whose results are buffered. Memory is idle while a
+// longer one is computed, and the calls for a shorter one cost more than that.
 std::int64_t buffered_cells(const StencilPass& pass) {
-  return max<std::int64_t>(4096 / pass.sources[0].cell_bytes, 16);
+  return max<std::int64_t>(2048 / pass.sources[0].cell_bytes, 16);
 }
 
 // The working set of a pass, as a fraction of this process's share of the cache.
