@@ -15,6 +15,9 @@ namespace {
 
 constexpr std::int64_t kLine = 64;
 
+// A prefetched cell may not be read for a whole plane, by which time it would have left L1.
+constexpr int kIntoL2 = 2;
+
 // Writes one cache line with non-temporal stores. Stores of 16 bytes fill a write-combining buffer
 // as fast as memory drains it. Arm cores detect whole-line writes by themselves, so a plain copy
 // suffices there.
@@ -92,7 +95,7 @@ void RowWriter::finish(std::int64_t count, std::span<const Ahead> ahead) {
   for (std::int64_t line = 0, cells = 0; line < lines; line += kLine) {
     cells += cells_in_line;
     for (const auto& [cell, cell_bytes] : ahead) {
-      __builtin_prefetch(static_cast<const std::byte*>(cell) + cells * cell_bytes);
+      __builtin_prefetch(static_cast<const std::byte*>(cell) + cells * cell_bytes, 0, kIntoL2);
     }
     stream_line(from + head + line, to + line);
   }

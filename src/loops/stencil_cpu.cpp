@@ -39,9 +39,11 @@ std::int64_t input_bytes(const StencilPass& pass, bool windowed_only = false) {
 }
 
 // The maximum number of cells in a segment whose results are buffered. Memory is idle while a
-// longer one is computed, and the calls for a shorter one cost more than that.
+// longer one is computed, and the calls for a shorter one cost more than that. The sizes are the
+// best for Xeons and EPYCs together.
 std::int64_t buffered_cells(const StencilPass& pass) {
-  return max<std::int64_t>(2048 / pass.sources[0].cell_bytes, 16);
+  const std::int64_t bytes = pass.call.code.reach.z > 0 ? 2048 : 3072;
+  return max<std::int64_t>(bytes / pass.sources[0].cell_bytes, 16);
 }
 
 // The working set of a pass, as a fraction of this process's share of the cache.
