@@ -106,12 +106,12 @@ void add_reduce_axis(const std::string& name, const Device& device, int axis) {
 // Registers a sweep that does not use `stencil`. `call(in, out, rule, weights)` applies the rule
 // once.
 template <int N, class Rule, class Call>
-void add_sweep(const std::string& name, const Device& device, const Call& call) {
+void add_sweep(const std::string& name, const Device& device, const Call& call,
+               const std::vector<double>& listed = {}) {
   const Index<N> shape = shape_for<N>(device);
   add_copy<float>(name, device, shape);
   add_case(name, device, "tilework", [=](benchmark::State& state) {
     const Rule rule = weighted<Rule>();
-    const std::vector<double> listed(std::begin(rule.weights), std::end(rule.weights));
     const auto weights = to_device(device, listed);
     const auto in = random_field<float>(device, shape);
     Array<float, N> out(device, shape);
@@ -139,15 +139,39 @@ void add_tiled_for(const std::string& name, const Device& device) {
                      });
 }
 
+template <int N, class Rule>
+void add_correlate(const std::string& name, const Device& device, const std::vector<double>& cube) {
+  const auto call = [=](const auto& in, auto& out, const Rule&, const double* weights) {
+    constexpr int kSide = 2 * Rule::kRadius + 1;
+    correlate(in, out, {device, weights, detail::lower<N>({kSide, kSide, kSide})},
+              {.boundary = constant});
+  };
+  add_sweep<N, Rule>("correlate/" + name, device, call, cube);
+}
+
 template <int N, int R>
-void add_correlate(const std::string& name, const Device& device) {
-  using Rule = Cube<float, N, R>;
-  add_sweep<N, Rule>("correlate/" + name, device,
-                     [=](const auto& in, auto& out, const Rule&, const double* weights) {
-                       const Index<N> sides =
-                           detail::lower<N>({Rule::kSide, Rule::kSide, Rule::kSide});
-                       correlate(in, out, {device, weights, sides}, {.boundary = constant});
-                     });
+void add_correlate_box(const std::string& name, const Device& device) {
+  const auto rule = weighted<Cube<float, N, R>>();
+  add_correlate<N, Cube<float, N, R>>(name, device,
+                                      {std::begin(rule.weights), std::end(rule.weights)});
+}
+
+// The star is given as a cube of weights, which are zero off its axes.
+template <int R>
+void add_correlate_star(const std::string& name, const Device& device) {
+  constexpr int kSide = 2 * R + 1;
+  constexpr int kCentre = kSide * kSide * kSide / 2;
+  const auto rule = weighted<Star<float, 3, R>>();
+  std::vector<double> cube(2 * kCentre + 1);
+  const float* next = rule.weights;
+  cube[kCentre] = *next++;
+  for (int d = 1; d <= R; ++d) {
+    for (const int stride : {kSide * kSide, kSide, 1}) {
+      cube[kCentre - d * stride] = *next++;
+      cube[kCentre + d * stride] = *next++;
+    }
+  }
+  add_correlate<3, Star<float, 3, R>>(name, device, cube);
 }
 
 }  // namespace
@@ -167,9 +191,11 @@ void add_loop_cases(const Device& device) {
   add_reduce_axis("rows", device, 1);
   add_tiled_for<2>("2d-star1", device);
   add_tiled_for<3>("3d-star1", device);
-  add_correlate<2, 1>("2d-box1", device);
-  add_correlate<2, 4>("2d-box4", device);
-  add_correlate<3, 1>("3d-box1", device);
+  add_correlate_box<2, 1>("2d-box1", device);
+  add_correlate_box<2, 4>("2d-box4", device);
+  add_correlate_box<3, 1>("3d-box1", device);
+  add_correlate_star<1>("3d-star1", device);
+  add_correlate_star<4>("3d-star4", device);
 }
 
 }  // namespace tilework::bench

@@ -4,9 +4,13 @@
 //
 // The weights that are not zero are listed first, so that zeros cost nothing. Up to three that are
 // adjacent along y form a run, and share their reads of shared memory, which bound the speed.
+//
+// Only the GPU sees the weights, and the call must not wait for it. Where they may form a star, the
+// kernel for stars is therefore launched too, and the one that does not apply returns at once.
 #pragma once
 
 #include "core/cuda_runtime.hpp"
+#include "loops/correlate_star.cuh"
 #include "loops/correlator.hpp"
 #include "tilework/detail/core/launch.cuh"
 
@@ -50,14 +54,16 @@ __device__ int run_length(const Correlator<T>& job, const Index<3>& at) {
   return above % kMaxRun == 0 ? length : 0;
 }
 
-/// Each of kMaxRun warps lists the runs of one length in C order, and counts them.
+/// Each of kMaxRun warps lists the runs of one length in C order, and counts them. If `is_star` is
+/// not null, it learns whether the weights that are not zero are just those on the cell's axes.
 template <class T, class Sum>
 __global__ void list_runs_kernel(const __grid_constant__ Correlator<T> job, int plane_cells,
-                                 Run<Sum>* lists, int* counts) {
+                                 Run<Sum>* lists, int* counts, int* is_star) {
   const Box<3> all{{}, job.weights_shape};
   const int length = static_cast<int>(blockIdx.x) + 1;
   Run<Sum>* const list = lists + blockIdx.x * all.size();
   int count = 0;
+  bool fits_star = true;
   for (std::int64_t k = threadIdx.x; k < round_up(all.size(), kWarp); k += kWarp) {
     const Index<3> at = index_at(all, min(k, all.size() - 1));
     const bool starts = k < all.size() && run_length(job, at) == length;
@@ -68,8 +74,14 @@ __global__ void list_runs_kernel(const __grid_constant__ Correlator<T> job, int 
       for (int y = 0; y < length; ++y) run.weights[y] = job.weight({at[0], at[1] + y, at[2]});
     }
     count += __popc(found);
+    int offsets = 0;
+    for (int axis = 0; axis < 3; ++axis) offsets += at[axis] == job.before[axis] ? 0 : 1;
+    fits_star = fits_star && (offsets <= 1) == (job.weight(at) != 0);
   }
-  if (threadIdx.x == 0) counts[blockIdx.x] = count;
+  const int all_fit = __all_sync(kAllLanes, fits_star);
+  if (threadIdx.x != 0) return;
+  counts[blockIdx.x] = count;
+  if (is_star != nullptr && blockIdx.x == 0) *is_star = all_fit;
 }
 
 /// `oldest` is where the window's first plane starts in the ring, and `corner` is the thread's
@@ -105,7 +117,8 @@ template <class T, class Sum>
 __global__ void __launch_bounds__(kThreads)
     march_kernel(const __grid_constant__ Correlator<T> job,
                  const __grid_constant__ Division division, const Run<Sum>* __restrict__ lists,
-                 const int* __restrict__ counts) {
+                 const int* __restrict__ counts, const int* __restrict__ is_star) {
+  if (is_star != nullptr && *is_star != 0) return;
   const Index<3>& shape = job.domain.shape;
   const unsigned line = blockIdx.x / division.columns[1];
   const Index<3> origin{line / division.columns[0] * division.depth,
@@ -194,13 +207,15 @@ bool correlate(const Device& device, const Correlator<T>& job) {
                           {static_cast<unsigned>(columns[0]), static_cast<unsigned>(columns[1])},
                           depth};
   auto lists = Array<Run<Sum>, 1>::uninitialized(device, {kMaxRun * Box<3>{{}, size}.size()});
-  auto counts = Array<int, 1>::uninitialized(device, {kMaxRun});
+  auto counts = Array<int, 1>::uninitialized(device, {kMaxRun + 1});
+  int* const is_star = stars::suits(job) ? counts.data() + kMaxRun : nullptr;
   launch(device, list_runs_kernel<T, Sum>, kMaxRun, kWarp, job, plane_cells, lists.data(),
-         counts.data());
+         counts.data(), is_star);
+  if (is_star != nullptr) stars::correlate(device, job, is_star);
   launch(device, march_kernel<T, Sum>,
          Blocks{ceil_div(shape[0], depth) * columns[0] * columns[1], kThreads,
                 static_cast<int>(bytes)},
-         job, division, lists.data(), counts.data());
+         job, division, lists.data(), counts.data(), is_star);
   return true;
 }
 

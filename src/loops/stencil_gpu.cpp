@@ -5,6 +5,7 @@
 
 #include "core/cuda_runtime.hpp"
 #include "core/struct_builder.hpp"
+#include "loops/march_depth.hpp"
 #include "loops/stencil_pass.hpp"
 #include "tilework/detail/core/limits.hpp"
 #include "tilework/detail/loops/plane_layout.hpp"
@@ -28,28 +29,6 @@ BlockGrid tiles_over(const StencilPass& pass, const KernelShape& shape) {
   require(rows * columns <= std::numeric_limits<int>::max(), "the stencil needs ", rows * columns,
           " tiles; expected fewer than 2^31");
   return {origin, static_cast<unsigned>(rows), static_cast<unsigned>(columns), shape.depth};
-}
-
-// Chooses the number of planes that each block marches through. Blocks run in waves, and each
-// spends some iterations filling its pipeline, so this finds the depth at which the last wave ends
-// soonest.
-int march_depth(const StencilPass& pass, const KernelShape& shape, const BlockGrid& grid) {
-  const int warm_up_iterations = 2 * shape.levels * pass.call.code.reach.z + 2;
-  const std::int64_t planes = pass.domain.updated.shape()[0];
-  const std::int64_t wave = std::int64_t{multiprocessors(pass.device)} * shape.blocks;
-  int best = 1;
-  std::int64_t min_iterations = std::numeric_limits<std::int64_t>::max();
-  for (int max_depth = shape.depth; max_depth > 0; max_depth -= 1 + max_depth / 8) {
-    const std::int64_t runs = ceil_div(planes, max_depth);
-    const auto depth = static_cast<int>(ceil_div(planes, runs));
-    const std::int64_t iterations =
-        ceil_div(runs * grid.rows * grid.columns, wave) * (depth + warm_up_iterations);
-    if (iterations < min_iterations) {
-      min_iterations = iterations;
-      best = depth;
-    }
-  }
-  return best;
 }
 
 // Covers each layer of planes for the direct method.
@@ -120,8 +99,12 @@ void run_pass(const StencilPass& pass, void* total) {
                     call.rank);
   const bool is_direct = shape.method == Method::direct;
   BlockGrid grid = is_direct ? layers_over(pass, shape) : tiles_over(pass, shape);
-  if (shape.method == Method::march) grid.depth = march_depth(pass, shape, grid);
   const std::int64_t rows = grid.rows;
+  if (shape.method == Method::march) {
+    grid.depth = march_depth(pass.domain.updated.shape()[0], rows * grid.columns,
+                             std::int64_t{multiprocessors(pass.device)} * shape.blocks,
+                             2 * shape.levels * call.code.reach.z + 2, shape.depth);
+  }
   const std::int64_t count = ceil_div(pass.domain.updated.shape()[0], grid.depth) *
                              (is_direct ? grid.columns + rows * grid.depth : rows * grid.columns);
   const Buffer partials(pass.device, call.code.reduces ? count * call.identity.size : 0);

@@ -46,26 +46,34 @@ TEST_P(Correlate, FollowsSciPysConventions) {
 }
 
 // Compares correlate with a reference loop. The data are small integers, so that the sum is exact
-// in any order.
+// in any order. With `star`, the weights are zero off the axes through the middle, and only there.
 template <class T, int N>
 ::testing::AssertionResult matches_plain_sum(const Device& device, const Index<N>& shape,
                                              const Index<N>& size,
-                                             const CorrelateOptions<N>& options, Layout layout) {
+                                             const CorrelateOptions<N>& options, Layout layout,
+                                             bool star = false) {
   Plain<T, N> field{shape, {}};
   for (const int cell : Plain<std::uint8_t, N>::random(shape, 1).cells)
     field.cells.push_back(static_cast<T>(cell % 16));
   auto weights = Plain<double, N>::random(size, 2);
   for (double& weight : weights.cells) weight = std::fmod(weight, 7) - 3;
+  std::vector<Index<N>> taps;
+  each_index(weights.all(), [&](const Index<N>& k) {
+    int offsets = 0;
+    for (int axis = 0; axis < N; ++axis) offsets += k[axis] == size[axis] / 2 ? 0 : 1;
+    if (star) weights[k] = offsets > 1 ? 0 : weights[k] == 0 ? 4 : weights[k];
+    if (weights[k] != 0) taps.push_back(k);
+  });
   auto expected = field;
   each_index(field.all(), [&](const Index<N>& index) {
     double total = 0;
-    each_index(weights.all(), [&](const Index<N>& k) {
+    for (const Index<N>& k : taps) {
       Index<N> at;
       for (int axis = 0; axis < N; ++axis)
         at[axis] = index[axis] + k[axis] - size[axis] / 2 - options.origin[axis];
       total += weights[k] * static_cast<double>(field.beyond(at, options.boundary,
                                                              static_cast<T>(options.outside)));
-    });
+    }
     expected[index] = static_cast<T>(static_cast<std::int64_t>(total));
   });
   Placed out(device, field, layout);
@@ -117,6 +125,38 @@ TEST_P(Correlate, MatchesThePlainSumOverWidePlanes) {
   }
 }
 
+// A GPU has a kernel for these, unless they are shifted or the cells are integers.
+TEST_P(Correlate, MatchesThePlainSumForStars) {
+  std::size_t case_number = 0;
+  for (const std::int64_t side : {3, 5, 7, 9}) {
+    const Index<3> size{side, side, side};
+    for (const Index<3>& shape : {Index<3>{1, 33, 48}, {3, 24, 129}, {37, 65, 64}}) {
+      CorrelateOptions<3> options{kBoundaries[++case_number % 5], 3};
+      options.boundary[1] = kBoundaries[case_number / 2 % 5];
+      const Layout layout = kLayouts[case_number % 6];
+      EXPECT_TRUE((matches_plain_sum<float>(device(), shape, size, options, layout, true)));
+      EXPECT_TRUE((matches_plain_sum<double>(device(), shape, size, options, layout, true)));
+    }
+    const Index<3> shape{3, 24, 50};
+    const Layout layout = Layout::contiguous;
+    EXPECT_TRUE((matches_plain_sum<float>(device(), shape, size, {}, layout)));
+    EXPECT_TRUE(
+        (matches_plain_sum<float>(device(), shape, size, {wrap, 0, {0, 1, 0}}, layout, true)));
+    EXPECT_TRUE((matches_plain_sum<std::int16_t>(device(), shape, size, {}, layout, true)));
+  }
+}
+
+TEST_P(Correlate, AZeroInAStarSkipsANan) {
+  auto field = Plain<float, 3>::random({3, 32, 64}, 1);
+  field[{1, 16, 32}] = NAN;
+  Plain<double, 3> weights{{3, 3, 3}, std::vector<double>(27)};
+  for (const int tap : {4, 10, 12, 14, 16, 22}) weights.cells[tap] = 1;
+  Array<float, 3> out(device(), field.shape);
+  correlate(Placed(device(), field, Layout::contiguous).view(), out,
+            Placed(device(), weights, Layout::contiguous).view());
+  EXPECT_EQ(std::ranges::count_if(to_vector(out), [](float sum) { return std::isnan(sum); }), 6);
+}
+
 TEST_P(Correlate, FiltersPicturesWhoseLastAxisIsShort) {
   for (const Boundary mode : kBoundaries) {
     for (const Layout layout : kLayouts) {
@@ -166,9 +206,13 @@ TEST_P(Correlate, AnyCaseMatchesThePlainSum) {
 }
 
 TEST_P(Correlate, RefusesBadArguments) {
-  EXPECT_THAT(error_of([] { line<float>({1, 2}, {}); }),
+  EXPECT_THAT(error_of([] {
+                line<float>({1, 2}, {});
+              }),
               HasSubstr("weights has no element on axis 0"));
-  EXPECT_THAT(error_of([] { line<float>({1, 2}, {1, 1}, {.origin = {1}}); }),
+  EXPECT_THAT(error_of([] {
+                line<float>({1, 2}, {1, 1}, {.origin = {1}});
+              }),
               HasSubstr("origin is 1 on axis 0; expected -1 to 0 for 2 weights"));
   Array<double, 1> a(device(), {3});
   Array<double, 1> b(device(), {3});
