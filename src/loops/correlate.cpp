@@ -110,6 +110,17 @@ void sum_windows(const Device& device, const Correlator<T>& job, int rank) {
     radius[axis] = job.weights_shape[axis] / 2;
     tile_cells *= 2 * static_cast<double>(radius[axis]) + 1;
   }
+  // In a volume, a tile that fits in L2 is mostly halo. The CPU takes a deep one, of which only the
+  // planes under the weights need fit.
+  constexpr double kMaxWeightsForDeepTiles = 4096;
+  constexpr std::int64_t kDeepTileBytes = 1 << 21;
+  if (device.is_cpu() && radius[0] > 0 && tile_cells <= kMaxWeightsForDeepTiles) {
+    const Reach reach{static_cast<int>(radius[0]), static_cast<int>(radius[1]),
+                      static_cast<int>(radius[2]), false};
+    return correlate_on_cpu(
+        device, job,
+        sweep_tiles(job.domain.updated, reach, sizeof(Sum), kDeepTileBytes / sizeof(Sum)));
+  }
   // Tiling pays only if fast memory holds the windows of several cells.
   if (2 * tile_cells * sizeof(Sum) <= max_tile_bytes(device)) {
     const Tiling tiles = tiles_with_halo(device, job.domain.updated, radius, rank, sizeof(Sum));
