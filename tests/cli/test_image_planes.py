@@ -181,13 +181,15 @@ def test_snapshots(on_device):
         assert report["snapshots"][k]["first_mjd"] == pytest.approx(start, abs=1e-5)
 
 
-def test_a_cube_averages_channels_but_not_across_a_gap(on_device):
+# A GPU downloads eight planes or more through pinned memory.
+@pytest.mark.parametrize("average", [1, 3])
+def test_a_cube_averages_channels_but_not_across_a_gap(on_device, average):
     obs = Observation.noise(bands=2, channels=5)
     obs.frequencies = obs.frequencies + np.array([[0], [3e8]])
     obs.tables = [fq_table([[0, 3e8]], [[WIDTH, WIDTH]])]
     obs.write(on_device.folder / "obs.uvfits")
-    report, _ = on_device.image("obs.uvfits", *GEOMETRY, "--cube", "--average", 3)
-    parts = [(band, part) for band in (0, 1) for part in (slice(0, 3), slice(3, 5))]
+    report, _ = on_device.image("obs.uvfits", *GEOMETRY, "--cube", "--average", average)
+    parts = [(band, slice(k, k + average)) for band in (0, 1) for k in range(0, 5, average)]
     expected = [sum_of([(obs, (..., *part))])[2] for part in parts]
     assert relative_error(planes(on_device)[0], np.array(expected)) < 1e-4
     frequencies = [channel["frequency_hz"] for channel in report["channels"]]

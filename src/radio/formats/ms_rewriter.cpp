@@ -4,6 +4,7 @@
 
 #include "radio/formats/ms_decoder.hpp"
 #include "radio/formats/staged_column.hpp"
+#include "tilework/detail/core/threads.hpp"
 
 namespace tilework::detail {
 namespace {
@@ -11,8 +12,10 @@ namespace {
 using Shape = std::vector<std::int64_t>;
 using ValueColumn = CasaColumn<std::complex<float>>;
 
-// The cells of this many values stay in a core's cache between their editing and casacore's copy.
-constexpr std::int64_t kValuesAtOnce = 1 << 16;
+// This many values stay in cache between their editing and casacore's copy. A thread edits a few
+// thousand at a time.
+constexpr std::int64_t kValuesAtOnce = 1 << 18;
+constexpr std::int64_t kValuesInTask = 1 << 13;
 
 constexpr std::int64_t kMaxRowsInBatch = 1 << 22;
 
@@ -51,6 +54,8 @@ class MsRewriter : public RowRewriter {
       const std::int64_t count = all * (batch + 1) / batches - begin;
       unlocked([&] { list_rows(begin, count); });
       editor.prepare(selected_, [&](double part) { report(0.8 * part); });
+      edits_.clear();
+      for (const auto& [id, setup] : layout_.setups) edits_[id] = editor.edit_for(setup.products);
       std::size_t next = 0;
       for (std::int64_t first = 0; first < count;) {
         report(0.8 + 0.2 * static_cast<double>(first) / static_cast<double>(count));
@@ -152,6 +157,29 @@ class MsRewriter : public RowRewriter {
     }
   }
 
+  // Edits the rows in `cells_`, which are the selected ones from number `first` on. They start as
+  // zeros unless `has_values`.
+  void edit_cells(const Device& device, const EditRow& edit, std::size_t first, std::int64_t rows,
+                  bool has_values) {
+    const std::int64_t size = std::ssize(cells_) / rows;
+    const std::int64_t step = ceil_div(kValuesInTask, max<std::int64_t>(size, 1));
+    run_tasks(device.is_cpu() ? device : Device::cpu(), ceil_div(rows, step),
+              [&](std::int64_t task, int /*thread*/) {
+                std::vector<std::complex<double>> values(size);
+                for (std::int64_t row = task * step; row < min(rows, (task + 1) * step); ++row) {
+                  std::complex<float>* stored = cells_.data() + row * size;
+                  if (has_values) {
+                    std::copy_n(stored, size, values.begin());
+                  } else {
+                    std::ranges::fill(values, 0);
+                  }
+                  RowCell cell{values.data()};
+                  edit(first + row, cell);
+                  std::ranges::copy(values, stored);
+                }
+              });
+  }
+
   // Writes the batch's rows from `first` on that are of one kind, and returns how many. `next`
   // counts the selected rows.
   std::int64_t write_run(const RowEditor& editor, std::int64_t begin, std::int64_t first,
@@ -167,19 +195,15 @@ class MsRewriter : public RowRewriter {
            fields_[first + rows] == fields_[first])
       ++rows;
     const bool is_selected = fields_[first] == layout_.field;
-    cells_.assign(rows * size, {});
-    if (target_.starts_from_source && (is_selected || !old_) && source_) {
-      fetch(*source_, begin + first, rows, shape);
-    } else if (old_ && (!is_selected || editor.needs_values)) {
-      fetch(*old_, begin + first, rows, shape);
-    }
-    std::vector<std::complex<double>> values(size);
-    for (std::int64_t row = 0; is_selected && row < rows; ++row) {
-      std::complex<float>* stored = &cells_[row * size];
-      std::copy_n(stored, size, values.begin());
-      RowCell cell{layout_.setups.at(ids_[first]).products, values.data()};
-      editor.edit(next++, cell);
-      std::ranges::copy(values, stored);
+    const bool from_source = target_.starts_from_source && (is_selected || !old_) && source_;
+    const bool from_old = old_ && (!is_selected || editor.needs_values);
+    const bool has_values = from_source || from_old || !is_selected;
+    if (has_values) cells_.clear();
+    cells_.resize(rows * size);
+    if (from_source || from_old) fetch(from_source ? *source_ : *old_, begin + first, rows, shape);
+    if (is_selected) {
+      edit_cells(editor.device, edits_.at(ids_[first]), next, rows, has_values);
+      next += rows;
     }
     staged_->write(begin + first, rows, shape, cells_.data());
     return rows;
@@ -198,6 +222,7 @@ class MsRewriter : public RowRewriter {
   std::vector<int> ids_;
   std::vector<int> fields_;
   std::vector<Row> selected_;
+  std::map<int, EditRow> edits_;  // The key is the DATA_DESC_ID.
   std::vector<std::complex<float>> cells_;
 };
 

@@ -24,20 +24,23 @@ struct RewriteTarget {
 
 /// The values of one row.
 struct RowCell {
-  const std::vector<std::string>& products;
   std::complex<double>* values;  // They are indexed [channel][product].
   double weight_factor = 1;      // It scales the weights of a copy. A set's weights never change.
 };
 
+/// Edits the row that has this index in the batch. Several threads may call it at once.
+using EditRow = std::function<void(std::size_t, RowCell&)>;
+
 struct RowEditor {
+  Device device;               // If it is the CPU, its threads are those that edit.
   std::int64_t batch_samples;  // About the most samples that a batch may have.
-  bool needs_values;           // If it is false, edit() sets every value.
+  bool needs_values;           // If it is false, an edit sets every value.
 
   /// It is called with each batch of the selected source's rows, and a callback for its progress.
   std::function<void(std::span<const Row>, const std::function<void(double)>&)> prepare;
 
-  /// It is then called for each of those rows, with its index in the batch.
-  std::function<void(std::size_t, RowCell&)> edit;
+  /// Returns what then edits each of those rows that has these products.
+  std::function<EditRow(const std::vector<std::string>&)> edit_for;
 };
 
 /// Its constructor checks that the target can be written. Nothing has changed until commit().

@@ -22,7 +22,9 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <chrono>
 #include <filesystem>
+#include <future>
 #include <stdexcept>
 #include <tuple>
 
@@ -39,6 +41,9 @@ using Cells = casa::ArrayColumn<casa::Complex>;
 constexpr int kLockAttempts = 10;
 
 constexpr std::int64_t kValuesInTile = 1 << 16;
+
+// The disk is asked to start on the new column each time this many more values are written.
+constexpr std::int64_t kValuesInFlush = 1 << 22;
 
 // Returns the files whose names start with `stem`, and go on with anything but a digit. Those of
 // storage manager 1 are table.f1, table.f1i, table.f1_TSM0 and so on.
@@ -153,13 +158,19 @@ class Draft {
     table.removeColumn(column);
   }
 
-  // The draft must not be used after this.
-  void commit() {
-    table.flush();
+  // Returns the storage managers' files that the table itself does not have yet.
+  std::vector<fs::path> new_files() const {
     std::vector<fs::path> files = files_of(draft_, "table.f");
     files.erase(std::remove_if(files.begin(), files.end(),
                                [](const fs::path& file) { return fs::is_symlink(file); }),
                 files.end());
+    return files;
+  }
+
+  // The draft must not be used after this.
+  void commit() {
+    table.flush();
+    const std::vector<fs::path> files = new_files();
     for (const fs::path& file : files) flush_or_throw(file);
     for (const char* name : {"unchanged.dat", "table.dat"}) flush_or_throw(draft_ / name);
     for (const fs::path& file : files) fs::rename(file, folder_ / file.filename());
@@ -261,6 +272,16 @@ class StagedColumn::State {
                                            const_cast<casa::Complex*>(values), casa::SHARE);
     Cells(draft_->table, name_).putColumnRange(rows_of(first, rows), cells);
     runs_.emplace_back(first, rows);
+    unflushed_values_ += rows * shape[0] * shape[1];
+    const bool is_flushing = flushing_.valid() && flushing_.wait_for(std::chrono::seconds(0)) ==
+                                                      std::future_status::timeout;
+    if (unflushed_values_ < kValuesInFlush || is_flushing) return;
+    unflushed_values_ = 0;
+    // If no thread can be started, the commit's flush does it all.
+    flushing_ =
+        std::async(std::launch::async | std::launch::deferred, [files = draft_->new_files()] {
+          for (const fs::path& file : files) start_flush(file);
+        });
   }
 
   std::string commit() {
@@ -309,6 +330,8 @@ class StagedColumn::State {
   std::unique_ptr<casa::LockFile> lock_;
   std::unique_ptr<Draft> draft_;
   std::vector<std::pair<std::int64_t, std::int64_t>> runs_;  // Each write's first row and length.
+  std::int64_t unflushed_values_ = 0;
+  std::future<void> flushing_;
 };
 
 StagedColumn::StagedColumn(const std::string& folder, const std::string& name)

@@ -53,12 +53,13 @@ class UvfitsRewriter : public RowRewriter {
       };
       report(0);
       editor.prepare(rows, report);
+      const EditRow edit = editor.edit_for(layout_.products);
       std::size_t next = 0;
       for (number = begin; number < end; ++number) {
         double* parameters = &stored[(number - begin) * width];
         double* values = parameters + layout_.parameters;
         if (chosen_.contain(layout_, parameters)) {
-          edit_row(values, [&](RowCell& cell) { editor.edit(next++, cell); });
+          edit_row(values, [&](RowCell& cell) { edit(next++, cell); });
         } else if (target_.kind == FileKind::prediction) {
           // In a file that has no weights, only NaN can flag a row.
           std::fill_n(values, layout_.values, layout_.complex.length == 3 ? 0 : NAN);
@@ -90,7 +91,7 @@ class UvfitsRewriter : public RowRewriter {
     };
     cell_.resize(layout_.channels() * layout_.stokes.length);
     each_value([&](const double* at, std::complex<double>& value) { value = {at[0], at[step]}; });
-    RowCell cell{layout_.products, cell_.data()};
+    RowCell cell{cell_.data()};
     edit(cell);
     each_value([&](double* at, const std::complex<double>& value) {
       at[0] = value.real();

@@ -123,13 +123,16 @@ class Predictor {
     }
   }
 
-  void edit(std::size_t index, RowCell& cell) {
+  EditRow edit_for(const std::vector<std::string>& products) const {
+    return [this, mixing = Mixing(stokes_, products, placement_), count = products.size()](
+               std::size_t index, RowCell& cell) { edit(mixing, count, index, cell); };
+  }
+
+ private:
+  void edit(const Mixing& mixing, std::size_t products, std::size_t index, RowCell& cell) const {
     const Row& row = rows_[index];
     const bool is_update = placement_ == Placement::update;
     if (is_update && !takes(whole_, row)) return;
-    const Mixing& mixing =
-        mixings_.try_emplace(&cell.products, stokes_, cell.products, placement_).first->second;
-    const std::size_t products = cell.products.size();
     for (std::int64_t k = 0; k < row.channels; ++k) {
       if (is_update && !is_in_band(whole_, row.first_channel + k)) continue;
       std::complex<double>* values = cell.values + k * products;
@@ -148,7 +151,6 @@ class Predictor {
     }
   }
 
- private:
   bool takes(const ModelPart& part, const Row& row) const {
     // A row that has no time is in every range.
     if (row.label.time < part.start_time || row.label.time >= part.end_time) return false;
@@ -303,7 +305,6 @@ class Predictor {
   std::vector<Stokes> stokes_;
   ModelPart whole_{{}, Stokes::i, HUGE_VAL, 0, HUGE_VAL, -HUGE_VAL};  // It spans all the parts.
   std::int64_t plan_samples_ = 0;
-  std::map<const std::vector<std::string>*, Mixing> mixings_;
 
   // These are of the batch. The values are indexed [Stokes parameter][row][channel].
   std::span<const Row> rows_;
@@ -312,11 +313,12 @@ class Predictor {
 };
 
 template <class T>
-RowEditor editor_of(const std::shared_ptr<Predictor<T>>& shared, Placement placement) {
+RowEditor editor_of(const Device& device, const std::shared_ptr<Predictor<T>>& shared,
+                    Placement placement) {
   return {
-      shared->batch_samples(), placement != Placement::replace,
+      device, shared->batch_samples(), placement != Placement::replace,
       [shared](std::span<const Row> rows, const Report& report) { shared->prepare(rows, report); },
-      [shared](std::size_t index, RowCell& cell) { shared->edit(index, cell); }};
+      [shared](const std::vector<std::string>& products) { return shared->edit_for(products); }};
 }
 
 }  // namespace
@@ -337,10 +339,12 @@ RowEditor predictor(const Device& device, const std::vector<ModelPart>& parts,
   }
   if (accuracy < kMinAccuracyInFloat) {
     return editor_of(
+        device,
         std::make_shared<Predictor<double>>(device, parts, source.channels, placement, accuracy),
         placement);
   }
   return editor_of(
+      device,
       std::make_shared<Predictor<float>>(device, parts, source.channels, placement, accuracy),
       placement);
 }

@@ -10,21 +10,23 @@ namespace {
 
 constexpr std::int64_t kCorrectedAtOnce = 1 << 20;
 
-void correct(RowRewriter& rewriter, const Gains& gains, int input, const JobClock& clock) {
+void correct(const Device& device, RowRewriter& rewriter, const Gains& gains, int input,
+             const JobClock& clock) {
   std::span<const Row> rows;
-  const auto edit = [&](std::size_t k, RowCell& cell) {
-    RowLabel label = rows[k].label;
-    label.input = input;
-    const std::complex<double> gain = gains.of_row(label);
-    const std::complex<double> inverse = 1.0 / gain;
-    for (std::complex<double>& value :
-         std::span(cell.values, rows[k].channels * cell.products.size()))
-      value *= inverse;
-    cell.weight_factor = std::norm(gain);
+  const auto edit_for = [&](const std::vector<std::string>& products) {
+    return [&, count = products.size()](std::size_t k, RowCell& cell) {
+      RowLabel label = rows[k].label;
+      label.input = input;
+      const std::complex<double> gain = gains.of_row(label);
+      const std::complex<double> inverse = 1.0 / gain;
+      for (std::complex<double>& value : std::span(cell.values, rows[k].channels * count))
+        value *= inverse;
+      cell.weight_factor = std::norm(gain);
+    };
   };
   rewriter.write(
-      {kCorrectedAtOnce, true,
-       [&](std::span<const Row> batch, const auto& /*progress*/) { rows = batch; }, edit},
+      {device, kCorrectedAtOnce, true,
+       [&](std::span<const Row> batch, const auto& /*progress*/) { rows = batch; }, edit_for},
       [&](double fraction) { clock.report("correcting", fraction); });
 }
 
@@ -72,7 +74,7 @@ void SelfcalOutputs::write(const Gains& gains, const JobClock& clock, ImageRepor
   for (int k = 0; k < std::ssize(inputs_); ++k) {
     const std::unique_ptr<RowSource> input = open_observation(inputs_[k], job_.image.read, {});
     const std::unique_ptr<RowRewriter> rewriter = rewriter_of(*input);
-    correct(*rewriter, gains, k, clock);
+    correct(report.device, *rewriter, gains, k, clock);
     rewriter->commit(report.warnings);
   }
   if (!job_.corrected.empty()) report.files.push_back(job_.corrected);
