@@ -72,6 +72,7 @@ class Predictor {
   Predictor(const Device& device, const std::vector<ModelPart>& parts,
             const std::vector<Channel>& channels, Placement placement, double accuracy)
       : device_(device),
+        host_(device.is_cpu() ? device : Device::cpu()),
         parts_(parts),
         channels_(channels),
         placement_(placement),
@@ -104,7 +105,8 @@ class Predictor {
     rows_ = rows;
     starts_.assign(1, 0);
     for (const Row& row : rows) starts_.push_back(starts_.back() + row.channels);
-    values_.assign(starts_.back() * stokes_.size(), {});
+    values_ = {};
+    values_ = Array<std::complex<T>, 1>(host_, {starts_.back() * std::ssize(stokes_)});
     for (std::size_t k = 0; k < parts_.size(); ++k) {
       const ModelPart& part = parts_[k];
       const std::map<std::int64_t, RowTable> tables = tables_for(part);
@@ -141,7 +143,7 @@ class Predictor {
       for (const std::size_t product : mixing.cleared) values[product] = 0;
     }
     for (const auto& [parameter, product, factor] : mixing.terms) {
-      const std::complex<T>* model = &values_[parameter * starts_.back() + starts_[index]];
+      const std::complex<T>* model = values_.data() + parameter * starts_.back() + starts_[index];
       // The standard product would look for NaN, at twice the cost.
       for (std::int64_t k = 0; k < row.channels; ++k) {
         cell.values[k * products + product] +=
@@ -196,8 +198,9 @@ class Predictor {
   void add(const ModelPart& part, const RowTable& table, std::int64_t first,
            const View<const Value, 2>& values, const std::vector<double>& factors) {
     std::complex<T>* sums =
-        &values_[(std::ranges::find(stokes_, part.stokes) - stokes_.begin()) * starts_.back()];
-    for_each(device_.is_cpu() ? device_ : Device::cpu(), values.shape(0), [&](std::int64_t k) {
+        values_.data() +
+        (std::ranges::find(stokes_, part.stokes) - stokes_.begin()) * starts_.back();
+    for_each(host_, values.shape(0), [&](std::int64_t k) {
       std::complex<T>* row = sums + starts_[table.rows[first + k]];
       const std::int64_t start = table.first_frequencies[first + k];
       for (std::int64_t c = 0; c < values.shape(1); ++c) {
@@ -216,13 +219,14 @@ class Predictor {
 
   // Returns an image in the gridder's precision, scaled so that its range does not matter.
   Array<T, 2> narrowed(const Array<double, 2>& image, double& scale) const {
-    const std::span pixels(image.data(), image.size());
-    scale = 0;
-    for (const double pixel : pixels) scale = max(scale, std::abs(pixel));
+    const double* pixels = image.data();
+    scale = reduce(
+        host_, image.size(), [=](std::int64_t k) { return std::abs(pixels[k]); }, maximum<double>);
     if (scale == 0) return {};
-    auto narrow = Array<T, 2>::uninitialized(Device::cpu(), image.shape());
-    std::ranges::transform(pixels, narrow.data(),
-                           [&](double pixel) { return static_cast<T>(pixel / scale); });
+    auto narrow = Array<T, 2>::uninitialized(host_, image.shape());
+    for_each(host_, image.size(), [=, to = narrow.data()](std::int64_t k) {
+      to[k] = static_cast<T>(pixels[k] / scale);
+    });
     return to_device(device_, narrow);
   }
 
@@ -298,6 +302,7 @@ class Predictor {
   }
 
   Device device_;
+  Device host_;
   const std::vector<ModelPart>& parts_;
   const std::vector<Channel>& channels_;
   Placement placement_;
@@ -309,7 +314,7 @@ class Predictor {
   // These are of the batch. The values are indexed [Stokes parameter][row][channel].
   std::span<const Row> rows_;
   std::vector<std::int64_t> starts_;
-  std::vector<std::complex<T>> values_;
+  Array<std::complex<T>, 1> values_;
 };
 
 template <class T>
