@@ -206,13 +206,9 @@ TEST_P(Correlate, AnyCaseMatchesThePlainSum) {
 }
 
 TEST_P(Correlate, RefusesBadArguments) {
-  EXPECT_THAT(error_of([] {
-                line<float>({1, 2}, {});
-              }),
+  EXPECT_THAT(error_of([] { line<float>({1, 2}, {}); }),
               HasSubstr("weights has no element on axis 0"));
-  EXPECT_THAT(error_of([] {
-                line<float>({1, 2}, {1, 1}, {.origin = {1}});
-              }),
+  EXPECT_THAT(error_of([] { line<float>({1, 2}, {1, 1}, {.origin = {1}}); }),
               HasSubstr("origin is 1 on axis 0; expected -1 to 0 for 2 weights"));
   Array<double, 1> a(device(), {3});
   Array<double, 1> b(device(), {3});
