@@ -154,6 +154,30 @@ def test_a_source_list_that_cannot_be_used(tilework, made, old, new, cause):
     assert cause in tilework.error("predict", "sky.txt", made.path, "--field", 0)
 
 
+def test_a_column_that_threads_write_in_many_parts(tilework):
+    tilework.report("simulate", "-o", "obs.ms", "--antennas", 30, "--times", 80, "--channels", 70)
+    tilework.image("obs.ms", "--size", 8, "--cell", "100arcsec")
+    with fits.open(tilework.folder / "sky.fits", memmap=False) as hdus:
+        hdus[0].header["BUNIT"] = "Jy/pixel"
+        hdus[0].data[...] = 0
+        hdus[0].data[..., 6, 1] = 1
+        hdus.writeto(tilework.folder / "model.fits")
+    path = tilework.folder / "obs.ms"
+    with tables.table(str(path / "SPECTRAL_WINDOW"), ack=False) as windows:
+        per_metre = windows.getcell("CHAN_FREQ", 0) / 299792458
+    east, north = -OFFSETS[1], OFFSETS[6]
+    direction = [east, north, np.sqrt(1 - east**2 - north**2) - 1]
+    for options, flux in (((), 1), (("--subtract", "--column", "MODEL_DATA"), 0)):
+        tilework.report("predict", "model.fits", path, "--threads", 3, *options)
+        with tables.table(str(path), ack=False) as table:
+            expected = flux * np.exp(
+                2j * np.pi * np.outer(table.getcol("UVW") @ direction, per_metre)
+            )
+            found = table.getcol("MODEL_DATA")
+        assert abs(found[..., [0, -1]] - expected[..., None]).max() < 1e-3
+        assert not found[..., 1:-1].any()
+
+
 def test_subtraction_changes_only_the_column_and_the_field_that_are_named(tilework, made):
     (tilework.folder / "sky.txt").write_text(LIST)
     arguments = ("predict", "sky.txt", made.path, "--field", 0, "--subtract")
