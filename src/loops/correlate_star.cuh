@@ -11,6 +11,7 @@
 #include "loops/march_depth.hpp"
 #include "tilework/detail/core/launch.cuh"
 #include "tilework/detail/loops/plane_loader.cuh"
+#include "tilework/detail/loops/writer.cuh"
 
 namespace tilework::detail::cuda::stars {
 
@@ -50,19 +51,6 @@ struct Patch {
            (column < Radius ? column : column + kWidth);
   }
 };
-
-/// Hides where a value came from. The compiler would otherwise work out each address afresh, which
-/// takes more instructions than the sums do.
-template <class T>
-__device__ __forceinline__ T computed_once(T value) {
-  if constexpr (std::is_pointer_v<T>) {
-    asm volatile("" : "+l"(value));
-    __builtin_assume(__isGlobal(value));
-  } else {
-    asm volatile("" : "+r"(value));
-  }
-  return value;
-}
 
 template <class T>
 __device__ __noinline__ int offset_in_plane(const Correlator<T>& job, std::int64_t y,
@@ -116,15 +104,17 @@ __global__ void __launch_bounds__(kThreads, Patch<T, Radius>::kBlocksAtOnce)
       for (int k = thread; k < P::kSize; k += kThreads) ring[stage + k] = job.outside;
       return;
     }
-    const T* const from = computed_once(job.input.at({z, 0, 0}));
-    T* const own = ring + computed_once(stage + places[0]);
+    // Without these barriers the compiler works out each address afresh, which takes more
+    // instructions than the sums do.
+    const T* const from = computed_here(job.input.at({z, 0, 0}));
+    T* const own = ring + computed_here(stage + places[0]);
 #pragma unroll
     for (int k = 0; k < P::kLoads; ++k) {
       if (sources[k] == kOutside) continue;
       if (k < P::kCells) {
-        copy_async<1>(own, k * P::kPitch, from + computed_once(sources[k]));
+        copy_async<1>(own, k * P::kPitch, from + computed_here(sources[k]));
       } else {
-        copy_async<1>(ring, stage + places[k], from + computed_once(sources[k]));
+        copy_async<1>(ring, stage + places[k], from + computed_here(sources[k]));
       }
     }
   };
@@ -144,7 +134,7 @@ __global__ void __launch_bounds__(kThreads, Patch<T, Radius>::kBlocksAtOnce)
     commit_copies();
     if (plane < 0) continue;
     const T* const cells = ring + plane % kStages * P::kSize + places[0];
-    const int written = computed_once(plane >= 2 * Radius ? rows : 0);
+    const int written = computed_here(plane >= 2 * Radius ? rows : 0);
     T* to = target;
     T column[P::kCells + 2 * Radius];
 #pragma unroll
@@ -154,7 +144,8 @@ __global__ void __launch_bounds__(kThreads, Patch<T, Radius>::kBlocksAtOnce)
       const T value = column[y + Radius];
       const T finished = sums[y][0] + weights[0][2 * Radius] * value;
       if (y < written) *to = finished;
-      to = computed_once(to + job.output.strides[1]);
+      to = computed_here(to + job.output.strides[1]);
+      __builtin_assume(__isGlobal(to));
 #pragma unroll
       for (int k = 1; k < 2 * Radius; ++k)
         sums[y][k - 1] = sums[y][k] + weights[0][2 * Radius - k] * value;
