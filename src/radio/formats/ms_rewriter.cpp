@@ -41,6 +41,7 @@ class MsRewriter : public RowRewriter {
     std::set<Shape> distinct;
     for (const auto& [id, shape] : shapes_) distinct.insert(shape);
     locked([&] { staged_->create({distinct.begin(), distinct.end()}); });
+    for (const auto& [id, setup] : layout_.setups) edits_[id] = editor.edit_for(setup.products);
     const std::int64_t all = staged_->original().rows();
     const std::int64_t widest =
         std::ranges::max(distinct, {}, [](const Shape& s) { return s[1]; })[1];
@@ -54,8 +55,6 @@ class MsRewriter : public RowRewriter {
       const std::int64_t count = all * (batch + 1) / batches - begin;
       unlocked([&] { list_rows(begin, count); });
       editor.prepare(selected_, [&](double part) { report(0.8 * part); });
-      edits_.clear();
-      for (const auto& [id, setup] : layout_.setups) edits_[id] = editor.edit_for(setup.products);
       std::size_t next = 0;
       for (std::int64_t first = 0; first < count;) {
         report(0.8 + 0.2 * static_cast<double>(first) / static_cast<double>(count));
@@ -215,14 +214,14 @@ class MsRewriter : public RowRewriter {
   std::unique_ptr<StagedColumn> staged_;
   std::optional<ValueColumn> source_;
   std::optional<ValueColumn> old_;
-  std::map<int, Shape> shapes_;  // The key is the DATA_DESC_ID.
-  double bytes_ = 1 << 20;       // It starts with room for the table's description.
+  std::map<int, Shape> shapes_;   // The key is the DATA_DESC_ID.
+  std::map<int, EditRow> edits_;  // So is this one.
+  double bytes_ = 1 << 20;        // It starts with room for the table's description.
 
   // These are of the batch under way.
   std::vector<int> ids_;
   std::vector<int> fields_;
   std::vector<Row> selected_;
-  std::map<int, EditRow> edits_;  // The key is the DATA_DESC_ID.
   std::vector<std::complex<float>> cells_;
 };
 

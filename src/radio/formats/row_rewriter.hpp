@@ -39,7 +39,7 @@ struct RowEditor {
   /// It is called with each batch of the selected source's rows, and a callback for its progress.
   std::function<void(std::span<const Row>, const std::function<void(double)>&)> prepare;
 
-  /// Returns what then edits each of those rows that has these products.
+  /// Returns what edits a row that has these products, in whichever batch was prepared last.
   std::function<EditRow(const std::vector<std::string>&)> edit_for;
 };
 

@@ -26,6 +26,7 @@ class UvfitsRewriter : public RowRewriter {
   void write(const RowEditor& editor, const std::function<void(double)>& progress) override {
     FitsFile file(staged_);
     copy_header(file);
+    const EditRow edit = editor.edit_for(layout_.products);
     const std::int64_t width = layout_.parameters + layout_.values;
     const std::int64_t batches = ceil_div(
         layout_.rows,
@@ -53,7 +54,6 @@ class UvfitsRewriter : public RowRewriter {
       };
       report(0);
       editor.prepare(rows, report);
-      const EditRow edit = editor.edit_for(layout_.products);
       std::size_t next = 0;
       for (number = begin; number < end; ++number) {
         double* parameters = &stored[(number - begin) * width];
