@@ -174,6 +174,17 @@ def test_sidelobes_that_the_w_term_moves_are_not_taken_for_sources(on_device, tr
     assert clean["major_cycles"] <= 6
 
 
+def test_a_source_off_the_centre_of_a_wide_field_keeps_its_flux(on_device):
+    track = "--antennas 5 --times 16 --channels 1 --noise 0.02 --source 0.1deg,0.05deg,1"
+    on_device.report("simulate", "-o", "obs.uvfits", *track.split())
+    on_device.image("obs.uvfits", "--size", 768, "--clean")
+    model = read(on_device, "sky-model.fits")
+    y, x = np.unravel_index(model.argmax(), model.shape)
+    source = model[y - 6 : y + 7, x - 6 : x + 7]
+    assert source.sum() == pytest.approx(1, abs=0.015)
+    assert abs(model).sum() - abs(source).sum() < 0.02
+
+
 def test_a_point_between_pixels_is_cleaned_to_the_noise_of_a_few_samples(on_device):
     track = "--antennas 4 --times 8 --channels 1 --noise 0.02 --source 0.05deg,0.1deg,1"
     on_device.report("simulate", "-o", "obs.uvfits", *track.split())
